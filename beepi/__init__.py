@@ -1,0 +1,1 @@
+"""A beehive monitor for the Raspberry Pi."""

@@ -1,0 +1,7 @@
+"""The one array type."""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+Array = NDArray[Any]

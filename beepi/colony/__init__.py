@@ -1,0 +1,1 @@
+"""A hive's history in, its state and alerts out. No I/O."""

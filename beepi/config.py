@@ -1,0 +1,186 @@
+"""The configuration file: one strict schema, with units in the key names."""
+
+import difflib
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SecretStr,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from beepi.errors import BeepiError
+from beepi.geometry import parse_entrance, parse_mask
+
+MOST_BYTES = 1_000_000
+
+
+def _topic_safe(name: str) -> str:
+    if not 0 < len(name) <= 64 or set(name) & set("/+#") or not name.isprintable() or name != name.strip():
+        raise ValueError("a name goes into MQTT topics, so use 1 to 64 characters without /, + or #")
+    return name
+
+
+def _beside_file(path: Path, info: ValidationInfo) -> Path:
+    return Path((info.context or {}).get("folder", "")) / path.expanduser()
+
+
+def _source_or_table(value: Any) -> Any:
+    return {"source": value} if isinstance(value, str) else value
+
+
+Name = Annotated[str, AfterValidator(_topic_safe)]
+Location = Annotated[Path, Field(strict=False), AfterValidator(_beside_file)]
+Port = Annotated[int, Field(ge=1, le=65535)]
+Interval = Annotated[float, Field(ge=1, le=86_400)]
+Duration = Annotated[float, Field(ge=1, le=600)]
+Shorthand = BeforeValidator(_source_or_table)
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, table: Any) -> Any:
+        for key in table if isinstance(table, dict) else ():
+            if key not in cls.model_fields:
+                close = difflib.get_close_matches(key.lower(), cls.model_fields, 1)
+                fix = f"did you mean {close[0]}?" if close else f"use {', '.join(cls.model_fields)}"
+                raise ValueError(f"there is no setting {key!r}; {fix}")
+        return table
+
+
+class Station(Table):
+    name: Name
+    data_dir: Location = Field(Path("data"), validate_default=True)
+    latitude: float = Field(ge=-90, le=90)
+    longitude: float = Field(ge=-180, le=180)
+
+
+class Mqtt(Table):
+    host: str = Field("localhost", min_length=1)
+    port: Port | None = None
+    username: str | None = None
+    password: SecretStr | None = None
+    tls: bool = False
+    ca_file: Location | None = None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.password and not self.username:
+            raise ValueError("a password needs a username; add one")
+        if self.ca_file and not self.tls:
+            raise ValueError("ca_file is only used with TLS; add tls = true")
+        return self
+
+    @property
+    def address(self) -> tuple[str, int]:
+        return self.host, self.port or (8883 if self.tls else 1883)
+
+
+class Web(Table):
+    host: str = "127.0.0.1"
+    port: Port = 8080
+
+
+class Sensor(Table):
+    source: str = Field(min_length=1)
+    interval_s: Interval
+    duration_s: Duration
+
+
+class Camera(Sensor):
+    interval_s: Interval = 900
+    duration_s: Duration = 30
+    daylight_only: bool = True
+    continuous: bool = False
+    width_px: int = Field(640, ge=128, le=4096)
+    height_px: int = Field(480, ge=96, le=4096)
+    frames_per_s: float | None = Field(None, ge=1, le=240)
+    entrance: str | None = None
+    bee_length_px: float | None = Field(None, ge=6, le=1000)
+    masks: list[str] = Field([], max_length=64)
+    subtractor: Literal["mog2", "knn"] = "mog2"
+
+    @field_validator("entrance")
+    @classmethod
+    def _entrance(cls, text: str) -> str:
+        parse_entrance(text)
+        return text
+
+    @field_validator("masks")
+    @classmethod
+    def _masks(cls, texts: list[str]) -> list[str]:
+        for text in texts:
+            parse_mask(text)
+        return texts
+
+
+class Microphone(Sensor):
+    interval_s: Interval = 300
+    duration_s: Duration = 10
+    listener: bool = True
+
+
+class Accelerometer(Sensor):
+    interval_s: Interval = 900
+    duration_s: Duration = 20
+
+
+SensorKind = Literal["camera", "microphone", "vibration"]
+
+
+class Hive(Table):
+    camera: Annotated[Camera | None, Shorthand] = None
+    microphone: Annotated[Microphone | None, Shorthand] = None
+    vibration: Annotated[Accelerometer | None, Shorthand] = None
+
+    @property
+    def sensors(self) -> dict[SensorKind, Sensor]:
+        return {kind: sensor for kind in get_args(SensorKind) if (sensor := getattr(self, kind))}
+
+
+class Config(Table):
+    station: Station
+    mqtt: Mqtt | None = None
+    web: Web = Web()
+    hives: dict[Name, Hive] = {}
+
+
+def load_config(path: Path) -> Config:
+    try:
+        if path.stat().st_size > MOST_BYTES:
+            raise BeepiError(f"{path}: larger than 1 MB; give the TOML configuration file")
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return Config.model_validate(table, context={"folder": path.absolute().parent})
+    except OSError as error:
+        raise BeepiError(f"{path}: {str(error.strerror).lower()}; check the path given to --config") from None
+    except UnicodeDecodeError:
+        raise BeepiError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise BeepiError(f"{path}: not valid TOML: {error}; correct that line") from None
+    except ValidationError as error:
+        raise BeepiError(f"{path}: {_explain(error)}") from None
+
+
+def _explain(error: ValidationError) -> str:
+    fault = error.errors()[0]
+    key = ".".join(part if part.isprintable() else repr(part) for part in map(str, fault["loc"]) if part != "[key]")
+    if fault["type"] == "missing":
+        return f"{key} is missing; add it"
+    value, private = fault["input"], key.endswith(("password", "source"))
+    shown = "" if private or isinstance(value, dict) else f" = {value!r:.80}"
+    message = fault["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    if fault["type"] in ("model_type", "dict_type"):
+        message = f"it should be a table; write [{key}] above its settings"
+    return f"{key}{shown}: {message}" if key else message

@@ -1,0 +1,1 @@
+"""Readers of the store that deliver it elsewhere."""

@@ -1,0 +1,119 @@
+"""The vocabulary: every record that is stored and published. A payload is a record's fields."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+Quality = Literal[
+    "ok",
+    "sensor_fault",
+    "too_short",
+    "dark",
+    "overexposed",
+    "obscured",
+    "camera_moved",
+    "too_few_frames",
+    "too_crowded",
+    "silent",
+    "clipped",
+    "not_hive",
+]
+SwarmState = Literal["unknown", "calm", "watch", "swarming", "swarmed"]
+Stage = Literal[
+    "wintering", "awakening", "growth", "early_production", "late_production", "winter_preparation", "unknown"
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    subject: ClassVar[str]
+    quality: Quality = "ok"
+
+    def fields(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Measurement(Reading):
+    fault: str | None = None
+    inspection: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Traffic(Measurement):
+    subject = "traffic"
+    frames: int = 0
+    dropped_frames: int = 0
+    seconds: float = 0.0
+    bee_motions: int | None = None
+    bees_in_view: float | None = None
+    bees_in: int | None = None
+    bees_out: int | None = None
+    in_per_minute: float | None = None
+    out_per_minute: float | None = None
+    bee_length_px: float | None = None
+    entrance: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sound(Measurement):
+    subject = "sound"
+    seconds: float = 0.0
+    level_db: float | None = None
+    hum_db: float | None = None
+    pitch_hz: float | None = None
+    swarm_score: float | None = None
+    piping_calls: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Vibration(Measurement):
+    subject = "vibration"
+    seconds: float = 0.0
+    sample_rate_hz: float | None = None
+    gaps: int = 0
+    f0_hz: float | None = None
+    rms_g: float | None = None
+    hum_db: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Climate(Measurement):
+    subject = "climate"
+    temperature_c: float | None = None
+    humidity_percent: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Weight(Measurement):
+    subject = "weight"
+    weight_kg: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Swarm(Reading):
+    subject = "swarm"
+    flag: bool = False
+    state: SwarmState = "unknown"
+    reasons: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lifecycle(Reading):
+    subject = "lifecycle"
+    stage: Stage
+    confidence: float
+    basis: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Alert(Reading):
+    subject = "alert"
+    kind: str
+    message: str
+    reasons: tuple[str, ...] = ()
+    evidence: str | None = None
+
+
+MEASUREMENTS: dict[str, type[Measurement]] = {
+    kind.subject: kind for kind in (Traffic, Sound, Vibration, Climate, Weight)
+}

@@ -1,0 +1,1 @@
+"""Samples in, what the colony sounds like out. No clock, socket, device or database."""

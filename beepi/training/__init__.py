@@ -1,0 +1,1 @@
+"""Builds and scores the shipped models. The daemon never imports it."""

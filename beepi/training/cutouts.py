@@ -1,0 +1,92 @@
+"""Real bees cut out of the public stills and crops."""
+
+import csv
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from beepi.arrays import Array
+from beepi.simulation.sprites import BODY, SIDE
+
+# Typical body length in each camera's stills, in pixels.
+STILL_BEE_LENGTH = {"appmais": 62, "beepose": 56, "tobee": 58, "bnn": 17}
+CROP = 64
+MOST_PER_SOURCE = 450
+
+
+def read_picture(path: Path) -> Array:
+    return np.asarray(cv2.imread(str(path)))
+
+
+def still_centres(data: Path, source: str) -> dict[Path, Array]:
+    folder = data / "stills" / source
+    centres = defaultdict(list)
+    with (folder / "bees.csv").open(newline="") as table:
+        for row in csv.DictReader(table):
+            centres[folder / row["file"]].append((float(row["x"]), float(row["y"])))
+    return {path: np.array(points) for path, points in sorted(centres.items())}
+
+
+def cutouts(data: Path, source: str) -> list[Array]:
+    """Sprites from one source. Crops that do not separate into a single bee-shaped piece are left out."""
+    cv2.setRNGSeed(0)
+    crops = list(_apiary_crops(data) if source == "beeimage" else _lone_bee_crops(data, source))
+    sprites = []
+    for index in np.random.default_rng(0).permutation(len(crops)):
+        if (sprite := _cut(crops[index])) is not None:
+            sprites.append(sprite)
+        if len(sprites) == MOST_PER_SOURCE:
+            break
+    return sprites
+
+
+def _apiary_crops(data: Path) -> Iterator[Array]:
+    for path in sorted((data / "patches" / "beeimage").rglob("*.jpg")):
+        picture = read_picture(path)
+        scale = CROP / max(picture.shape)
+        yield cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+
+
+def _lone_bee_crops(data: Path, source: str) -> Iterator[Array]:
+    length = STILL_BEE_LENGTH[source]
+    reach = round(length * 0.8)
+    for path, centres in still_centres(data, source).items():
+        picture = read_picture(path)
+        for centre in centres:
+            x, y = centre.round().astype(int)
+            crop = picture[max(0, y - reach) : y + reach, max(0, x - reach) : x + reach]
+            alone = (np.linalg.norm(centres - centre, axis=1) < length).sum() == 1
+            if alone and crop.shape[:2] == (2 * reach, 2 * reach):
+                yield cv2.resize(crop, (CROP, CROP), interpolation=cv2.INTER_AREA)
+
+
+def _cut(crop: Array) -> Array | None:
+    height, width = crop.shape[:2]
+    labels = np.full((height, width), cv2.GC_BGD, np.uint8)
+    labels[2:-2, 2:-2] = cv2.GC_PR_BGD
+    cv2.circle(labels, (width // 2, height // 2), min(height, width) // 4, cv2.GC_PR_FGD, -1)
+    cv2.grabCut(crop, labels, (0, 0, 0, 0), np.zeros((1, 65)), np.zeros((1, 65)), 2, cv2.GC_INIT_WITH_MASK)
+    inside = (labels == cv2.GC_PR_FGD).astype(np.uint8)
+    # Opening removes legs and wings, so that the body alone sets centre, axis and length.
+    body = cv2.morphologyEx(inside, cv2.MORPH_OPEN, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7)))
+    outlines, _ = cv2.findContours(body, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    if len(outlines) != 1:
+        return None
+    (x, y), (along, across), angle = cv2.minAreaRect(outlines[0])
+    if along < across:
+        along, across, angle = across, along, angle + 90
+    fill = cv2.contourArea(outlines[0]) / (math.pi / 4 * along * across)
+    blue, green, red, _ = cv2.mean(crop, body)
+    # A blue or green piece is a shadow: bees are brown, amber or black.
+    if not (1.8 < along / across < 3.4 and along > CROP / 2 and fill > 0.8 and red > max(blue, green)):
+        return None
+    near_body = cv2.dilate(body, np.ones((11, 11), np.uint8))
+    alpha = cv2.GaussianBlur((inside & near_body).astype(np.float32), (0, 0), 0.6)
+    layer = np.dstack([crop / np.float32(255) * alpha[..., None], alpha])
+    warp = cv2.getRotationMatrix2D((x, y), angle, BODY / along)
+    warp[:, 2] += ((SIDE - 1) / 2 - x, (SIDE - 1) / 2 - y)
+    return cv2.warpAffine(layer, warp, (SIDE, SIDE))

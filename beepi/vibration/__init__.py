@@ -1,0 +1,1 @@
+"""Acceleration in, spectrum out. No clock, socket, device or database."""

@@ -1,0 +1,1 @@
+"""Frames in, bee traffic out. No clock, socket, device or database."""

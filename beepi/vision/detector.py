@@ -1,0 +1,119 @@
+"""Finds the moving bees in blocks of reduced frames."""
+
+import math
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from beepi.arrays import Array
+from beepi.inference import Model, sigmoid
+from beepi.vision import tiles
+from beepi.vision.background import median
+from beepi.vision.clustering import cluster
+from beepi.vision.frames import Frame, halved
+from beepi.vision.motion import Motion, Subtractor, cover
+from beepi.vision.tiles import CELL, MARGIN
+
+WEAKEST_LOGIT = -1.0
+# The background is the median of the last 5 s, so a bee that stands still for half of that stops counting.
+SAMPLES = 11
+SAMPLE_SECONDS = 0.48
+GAIN_STEP = 0.06
+TILES_AT_ONCE = 512
+
+
+@dataclass(frozen=True)
+class Block:
+    """Consecutive frames at one level: padded for tiling, and at one pixel a cell for the subtractor."""
+
+    seconds: list[float]
+    pictures: Array
+    cells: list[Array]
+
+    @classmethod
+    def of(cls, frames: Sequence[Frame], level: int) -> "Block":
+        width, height = (extent >> level for extent in frames[0].size)
+        pictures = np.zeros((len(frames), height + 2 * MARGIN, width + 2 * MARGIN, 3), np.uint8)
+        cells = []
+        for padded, frame in zip(pictures, frames, strict=True):
+            padded[MARGIN:-MARGIN, MARGIN:-MARGIN] = picture = frame.reduced(level)
+            cells.append(halved(picture, 2))
+        return cls([frame.seconds for frame in frames], pictures, cells)
+
+
+def judge(model: Model, pictures: Array, backgrounds: Array, background_of: Array, corners: Array) -> Array:
+    """The model's votes for the tiles at `corners`, in the pixels of the unpadded pictures."""
+    picture_tiles, background_tiles = tiles.windows(pictures), tiles.windows(backgrounds)
+    votes = [np.empty((0, 5))]
+    for start in range(0, len(corners), TILES_AT_ONCE):
+        frame, top, left = corners[start : start + TILES_AT_ONCE].T * np.array([[1], [CELL], [CELL]])
+        answers = model(
+            tiles.model_input(picture_tiles[frame, top, left], background_tiles[background_of[frame], top, left])
+        )
+        tile, row, column = np.nonzero(answers[..., 0] > WEAKEST_LOGIT)
+        logit, across, down, log_length = answers[tile, row, column].T
+        x = left[tile] + (column + 0.5) * CELL + across * tiles.OFFSET_STEP
+        y = top[tile] + (row + 0.5) * CELL + down * tiles.OFFSET_STEP
+        length = tiles.MIDDLE_BEE * np.exp(log_length * tiles.LOG_LENGTH_STEP)
+        votes.append(np.column_stack([frame[tile], x, y, length, sigmoid(logit)]))
+    return np.concatenate(votes)
+
+
+class Detector:
+    """`learn` each block, then `detect` in it once the next has been learnt: a bee that is standing in
+    the first frames has then had time to walk out of the background."""
+
+    def __init__(self, model: Model, subtractor: Subtractor) -> None:
+        self._model = model
+        self._subtractor = subtractor
+        self._motion: Motion | None = None
+        self._samples: deque[Array] = deque(maxlen=SAMPLES)
+        self._next_sample = -math.inf
+        self._last_seconds = -math.inf
+        self._background: Array | None = None
+
+    def learn(self, block: Block) -> None:
+        spacing = SAMPLE_SECONDS if self._samples else (block.seconds[-1] - block.seconds[0]) / 4.5
+        for seconds, picture in zip(block.seconds, block.pictures, strict=True):
+            if seconds >= self._next_sample:
+                self._samples.append(picture.copy())
+                self._next_sample = seconds + spacing
+                self._background = None
+
+    @property
+    def background(self) -> Array:
+        if self._background is None:
+            self._background = median(self._samples)
+        return self._background
+
+    def votes(self, block: Block, watched: Array | None = None) -> Array:
+        """`watched` is 255 for each cell outside the masks."""
+        background_cells = halved(self.background[MARGIN:-MARGIN, MARGIN:-MARGIN], 2)
+        brightness = cv2.mean(background_cells)[0] + 1
+        if self._motion is None:
+            self._motion = Motion(self._subtractor, _with_gain(background_cells, 1))
+            self._brightness = brightness
+        masks, gains = [], []
+        for seconds, cells in zip(block.seconds, block.cells, strict=True):
+            # Cloud and exposure change the whole picture, which is no motion.
+            mean = cv2.mean(cells)[0] + 1
+            gains.append(round(math.log(mean / brightness) / GAIN_STEP))
+            steady = _with_gain(cells, self._brightness / mean)
+            masks.append(self._motion.mask(steady, max(seconds - self._last_seconds, 1e-3)))
+            self._last_seconds = seconds
+        steps, background_of = np.unique(gains, return_inverse=True)
+        backgrounds = np.stack([_with_gain(self.background, math.exp(step * GAIN_STEP)) for step in steps])
+        corners = cover(np.stack(masks) if watched is None else np.stack(masks) & watched)
+        return judge(self._model, block.pictures, tiles.toned(backgrounds), background_of, corners)
+
+    def detect(self, block: Block, watched: Array | None = None) -> Array:
+        return cluster(self.votes(block, watched))
+
+
+def _with_gain(picture: Array, gain: float) -> Array:
+    if abs(gain - 1) < 0.01:
+        return picture
+    return cv2.transform(picture, np.column_stack([gain * np.eye(3), np.array([0, 128, 128]) * (1 - gain)]))
