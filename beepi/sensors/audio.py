@@ -1,17 +1,16 @@
 """Sound from recordings, as mono float32 chunks at the listening rate."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import av
 import numpy as np
-import soxr
 
 from beepi.arrays import Array
 from beepi.errors import BeepiError
 from beepi.sensors.media import Decoded, open_recording
 from beepi.sensors.microphone import loudest_channel
-from beepi.sound.features import RATE
+from beepi.sensors.resampling import resampled
 
 FORMATS = "WAV, FLAC, MP3, OGG or M4A"
 CHUNK = 1 << 16
@@ -51,10 +50,3 @@ def _mono(channels: Array) -> Array:
     return loudest_channel(channels)
 
 
-def resampled(chunks: Iterable[Array], rate: float) -> Iterator[Array]:
-    if rate == RATE:
-        yield from chunks
-        return
-    resampler = soxr.ResampleStream(rate, RATE, 1)
-    yield from map(resampler.resample_chunk, chunks)
-    yield resampler.resample_chunk(np.empty(0, np.float32), last=True)

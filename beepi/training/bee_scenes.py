@@ -155,6 +155,8 @@ class ScenePainter:
                 for points, width in twigs:
                     cv2.polylines(shade, [(points + rng.normal(0, 4, 2)).astype(np.int32)], False, 1, width)
                 picture *= 1 - cv2.GaussianBlur(shade, (0, 0), softness)[..., None] * depth
+        if rng.random() < 0.15:  # exposure and white balance on the move
+            background[:] = np.clip(background, 0, 1) ** rng.uniform(0.75, 1.3) * np.exp(rng.normal(0, 0.04, 3))
         if rng.random() < 0.3:  # cloud
             frame *= np.exp(smooth_noise(rng, SIDE, SIDE, 100) * 0.12 + rng.normal(0, 0.15))[..., None]
 
@@ -192,24 +194,25 @@ class ScenePainter:
         sprite = source[self._choose(len(source))][:: rng.choice([-1, 1])].copy()
         colour = sprite[..., :3]
         grey = colour @ np.full((3, 1), 1 / 3, np.float32)
-        colour[:] = grey + (colour - grey) * rng.uniform(0.4, 1.4)
+        colour[:] = grey + (colour - grey) * rng.uniform(0.45 if light < 0.7 else 0.9, 1.4)
         brightness = colour.sum() / 3 / sprite[..., 3].sum()
         # Pale bees are dimmed most, so that every source also yields the dark bees of a shaded board.
-        colour *= light * rng.uniform(0.8, 1.2) * (0.25 / brightness) ** 0.6
+        colour *= light * rng.uniform(0.8, 1.2) * (0.23 / brightness) ** 0.7
         colour[..., 1] *= rng.uniform(0.97, 1.15)
+        colour[..., 0] *= rng.uniform(0.7, 1.05)
         return with_wings(sprite, rng) if winged else sprite
 
     def _add_bees(self, frame: Array, background: Array, length: float) -> Array:
         rng = self.rng
-        light = self._log_uniform(0.3, 1.7) * min(1, 0.45 + 1.5 * float(background.mean()))
+        light = self._log_uniform(0.25, 1.5) * min(1, 0.45 + 1.5 * float(background.mean()))
         sun, depth = rng.normal(0, 0.25, 2) * length, self._shade_depth()
         sunny, softness = rng.random() < 0.6, self._log_uniform(0.2, 2.5)
         bees: list[tuple[Array, Pose]] = []
-        for _ in range(max(1, round(self._log_uniform(2, 16) * min(2, 24 / length)))):
+        for _ in range(max(1, round(self._log_uniform(1, 13) * min(2, 24 / length)))):
             flying = rng.random() < 0.35
             pose = self._pose(length * rng.uniform(0.82, 1.15))
             if flying:
-                nearness = 1 + min(rng.exponential(0.3), 1.5)
+                nearness = 1 + min(rng.exponential(0.35), 1.8)
                 pose = replace(
                     pose,
                     length=pose.length * rng.uniform(0.8, 1) * nearness,
@@ -217,7 +220,7 @@ class ScenePainter:
                     blur=rng.uniform(0, 1.5) * nearness,
                     girth=pose.girth * rng.uniform(1, 1.2),
                 )
-            elif bees and rng.random() < 0.4:  # touching a neighbour
+            elif bees and rng.random() < 0.3:  # touching a neighbour
                 other = bees[self._choose(len(bees))][1]
                 gap, way = length * rng.uniform(0.4, 1), rng.uniform(0, math.tau)
                 heading = other.heading + rng.normal(0, 0.3) if rng.random() < 0.4 else pose.heading
@@ -226,15 +229,16 @@ class ScenePainter:
                 continue
             sprite = self._sprite(light, rng.random() < (0.75 if flying else 0.15))
             bees.append((sprite, pose))
-            if not flying:
-                lay_shadow(frame, sprite, replace(pose, blur=length / 9), depth * rng.uniform(0, 0.8))
+            x, y = (pose.x, pose.y) + rng.normal(0, 0.6 if flying else 0.15, 2) * length
+            sky_shade = replace(pose, x=x, y=y, blur=length * rng.uniform(0.08, 0.3 if flying else 0.18))
+            lay_shadow(frame, sprite, sky_shade, depth * rng.uniform(0, 1))
             if sunny:
                 x, y = (pose.x, pose.y) + sun * (rng.uniform(2, 9) if flying else 1)
                 lay_shadow(frame, sprite, replace(pose, x=x, y=y, blur=softness), depth)
-            if not flying and rng.random() < 0.08:  # a slow walker lingers in the background
+            if not flying and rng.random() < 0.15:  # a slow walker lingers in the background
                 x, y = (pose.x, pose.y) + rng.uniform(0.35, 0.9) * length * _direction(pose.heading)
                 lay_bee(background, sprite * rng.uniform(0.3, 1), replace(pose, x=x, y=y))
-        for _ in range(rng.poisson(2.5 * sunny)):  # shadows of bees out of view
+        for _ in range(rng.poisson(3.5 * sunny)):  # shadows of bees out of view
             pose = replace(self._pose(length * rng.uniform(0.7, 1.3)), blur=softness * rng.uniform(0.6, 2))
             lay_shadow(frame, self._sprite(1, rng.random() < 0.8), pose, depth * rng.uniform(0.6, 1))
         for _ in range(rng.poisson(0.6)):  # bees that have left
@@ -248,7 +252,7 @@ class ScenePainter:
         rng = self.rng
         saturation = rng.uniform(0.6, 1.4) if rng.random() < 0.95 else 0
         colours = saturation * np.eye(3) + (1 - saturation) / 3
-        colours *= np.exp(rng.normal(0, 0.07 * saturation, (3, 1))) * self._log_uniform(0.55, 1.5)
+        colours *= np.exp(rng.normal(0, 0.07 * saturation, (3, 1))) * self._log_uniform(0.5, 1.8)
         haze = rng.uniform(0, 0.5) if rng.random() < 0.15 else rng.uniform(-0.06, 0.03)
         camera = np.column_stack([colours * (1 - haze), np.full(3, haze * 0.8)])
         blur, noise, full_range = self._log_uniform(0.3, 1.5), self._log_uniform(0.3, 3), rng.random() < 0.5

@@ -81,8 +81,8 @@ def _cut(crop: Array) -> Array | None:
         along, across, angle = across, along, angle + 90
     fill = cv2.contourArea(outlines[0]) / (math.pi / 4 * along * across)
     blue, green, red, _ = cv2.mean(crop, body)
-    # A blue or green piece is a shadow: bees are brown, amber or black.
-    if not (1.8 < along / across < 3.4 and along > CROP / 2 and fill > 0.8 and red > max(blue, green)):
+    # A grey, blue or green piece is a shadow: bees are brown, amber or black.
+    if not (1.8 < along / across < 3.4 and along > CROP / 2 and fill > 0.8 and red > 1.12 * max(blue, green)):
         return None
     near_body = cv2.dilate(body, np.ones((11, 11), np.uint8))
     alpha = cv2.GaussianBlur((inside & near_body).astype(np.float32), (0, 0), 0.6)

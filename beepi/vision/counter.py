@@ -87,7 +87,7 @@ class Clip:
         self._size = width, height = frame.size
         if min(width, height) < SMALLEST_SIDE:
             raise BeepiError(f"the picture is {width} x {height}; record at 320 x 240 or more")
-        self._shrink = max(0, math.ceil(math.log(width * height / MOST_PIXELS, 4)))
+        self._shrink = frame.halvings_to(MOST_PIXELS)
         remembered = self.memory.bee_length
         self._search = BeeLength(self._model, remembered and remembered / 2**self._shrink)
         self._bee_length = self._setup.bee_length or remembered or max(width, height) / USUAL_WIDTH_IN_BEES

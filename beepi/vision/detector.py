@@ -14,7 +14,7 @@ from beepi.vision import tiles
 from beepi.vision.background import median
 from beepi.vision.clustering import cluster
 from beepi.vision.frames import Frame, halved
-from beepi.vision.motion import Motion, Subtractor, cover
+from beepi.vision.motion import Motion, Subtractor, cover, least_change
 from beepi.vision.tiles import CELL, MARGIN
 
 WEAKEST_LOGIT = -1.0
@@ -91,21 +91,18 @@ class Detector:
 
     def votes(self, block: Block, watched: Array | None = None) -> Array:
         """`watched` is 255 for each cell outside the masks."""
-        background_cells = halved(self.background[MARGIN:-MARGIN, MARGIN:-MARGIN], 2)
-        brightness = cv2.mean(background_cells)[0] + 1
-        if self._motion is None:
-            self._motion = Motion(self._subtractor, _with_gain(background_cells, 1))
-            self._brightness = brightness
-        masks, gains = [], []
-        for seconds, cells in zip(block.seconds, block.cells, strict=True):
-            # Cloud and exposure change the whole picture, which is no motion.
-            mean = cv2.mean(cells)[0] + 1
-            gains.append(round(math.log(mean / brightness) / GAIN_STEP))
-            steady = _with_gain(cells, self._brightness / mean)
-            masks.append(self._motion.mask(steady, max(seconds - self._last_seconds, 1e-3)))
-            self._last_seconds = seconds
+        brightness = cv2.mean(self.background[MARGIN:-MARGIN, MARGIN:-MARGIN])[0] + 1
+        # Cloud and exposure change the whole picture, so each frame gets a background as bright as itself.
+        gains = [round(math.log((cv2.mean(cells)[0] + 1) / brightness) / GAIN_STEP) for cells in block.cells]
         steps, background_of = np.unique(gains, return_inverse=True)
         backgrounds = np.stack([_with_gain(self.background, math.exp(step * GAIN_STEP)) for step in steps])
+        small = [halved(background[MARGIN:-MARGIN, MARGIN:-MARGIN], 2) for background in backgrounds]
+        least = [least_change(cells) for cells in small]
+        self._motion = self._motion or Motion(self._subtractor, small[0].shape)
+        masks = []
+        for seconds, cells, index in zip(block.seconds, block.cells, background_of, strict=True):
+            masks.append(self._motion.mask(cells, small[index], least[index], max(seconds - self._last_seconds, 1e-3)))
+            self._last_seconds = seconds
         corners = cover(np.stack(masks) if watched is None else np.stack(masks) & watched)
         return judge(self._model, block.pictures, tiles.toned(backgrounds), background_of, corners)
 
@@ -113,7 +110,10 @@ class Detector:
         return cluster(self.votes(block, watched))
 
 
-def _with_gain(picture: Array, gain: float) -> Array:
-    if abs(gain - 1) < 0.01:
-        return picture
-    return cv2.transform(picture, np.column_stack([gain * np.eye(3), np.array([0, 128, 128]) * (1 - gain)]))
+def _with_gain(padded: Array, gain: float) -> Array:
+    if gain == 1:
+        return padded
+    # The padding must stay zero, so zero maps to itself in every channel.
+    levels = np.arange(256)[:, None]
+    table = np.clip((levels - (0, 128, 128)) * gain + (0.5, 128.5, 128.5), 0, 255) * (levels > 0)
+    return cv2.LUT(padded, table.astype(np.uint8)[None])

@@ -1,7 +1,8 @@
 """Which tracks went into the hive and which came out. Points are x + yj, and distances are in body lengths.
 
-A bee counts when its track starts on one side of a gate and ends on the other. The gate stands a little in
-front of the entrance, where bees are still in plain view, so one that turns back crosses it twice and cancels.
+A bee has gone in when its track comes from outside and vanishes at the door, and has come out when the
+reverse is true. A track that reaches the door and leaves again is one bee turning back, unless it was lost
+or met another there: then one bee went in and the next came out.
 """
 
 from dataclasses import dataclass
@@ -13,7 +14,10 @@ from beepi.geometry import Edge, Line
 from beepi.vision.tracking import Track
 
 HIVEWARD: dict[Edge, complex] = {"top": -1j, "bottom": 1j, "left": -1, "right": 1}
-GATE_DISTANCE = 1.25
+# Distances from the line where bees vanish.
+AT_DOOR = 0.55
+DOORSTEP = 1.0  # how far short of it a track may end
+OUTSIDE = 1.15
 FEWEST_TO_INFER = 5
 
 
@@ -25,29 +29,45 @@ class Passages:
     onward: Array  # one frame's travel past that end, away from the track
     speeds: Array
     cut_off: Array  # by the start or end of the clip
+    waypoints: Array  # of all tracks, one after another
+    ends: Array  # indexes into the waypoints
+    doubtful: Array  # for each waypoint
     corner: complex  # the picture's width and height
 
     @classmethod
     def of(cls, tracks: list[Track], corner: complex, first: float, last: float, frame_seconds: float) -> "Passages":
-        places = np.array([[t.start for t in tracks], [t.end for t in tracks]], complex)
+        waypoints = np.array([point for track in tracks for point in (*track.waypoints, track.end)], complex)
+        bounds = np.cumsum([0, *(len(track.waypoints) + 1 for track in tracks)])
+        ends = np.array([bounds[:-1], bounds[1:] - 1])
+        doubtful = np.zeros(len(waypoints), bool)
+        doubtful[[start + doubt for start, track in zip(ends[0], tracks, strict=True) for doubt in track.doubts]] = True
         velocities = np.array([[-t.start_velocity for t in tracks], [t.velocity for t in tracks]], complex)
         cut_off = np.array([[t.start_seconds <= first for t in tracks], [t.end_seconds >= last for t in tracks]], bool)
-        return cls(places, velocities * frame_seconds * ~cut_off, np.abs(velocities), cut_off, corner)
+        onward = velocities * frame_seconds * ~cut_off
+        return cls(waypoints[ends], onward, np.abs(velocities), cut_off, waypoints, ends, doubtful, corner)
 
     def count(self, entrance: Edge | Line) -> tuple[int, int]:
         """Bees in and bees out."""
         if isinstance(entrance, str):
-            hiveward = HIVEWARD[entrance]
-            threshold, at_entrance = self._threshold(hiveward)[0], True
+            hiveward, within_line = HIVEWARD[entrance], np.True_
+            threshold = self._threshold(hiveward)[0]
         else:
             hiveward, threshold = self._facing(entrance)
             sideways = np.sort(_depth(np.array(entrance), hiveward * 1j))
-            along = _depth(self.places, hiveward * 1j)
-            at_entrance = (along > sideways[0] - GATE_DISTANCE) & (along < sideways[1] + GATE_DISTANCE)
-        behind = _depth(self.places + self.onward, hiveward) > threshold - GATE_DISTANCE
-        through = behind & ~behind[::-1] & at_entrance & self._candidates(hiveward)
-        bees_out, bees_in = through.sum(axis=1)
-        return int(bees_in), int(bees_out)
+            along = _depth(self.waypoints, hiveward * 1j)
+            within_line = (along > sideways[0] - DOORSTEP) & (along < sideways[1] + DOORSTEP)
+        short_of_door = threshold - _depth(self.waypoints, hiveward)
+        at_door = self.doubtful & (np.abs(short_of_door) < AT_DOOR)
+        vanishes = threshold - _depth(self.places + self.onward, hiveward) < DOORSTEP
+        at_door[self.ends] = vanishes & self._candidates(hiveward)
+        at_door &= within_line
+        # A bee that comes out and goes back in, with no other near it, has not left.
+        alone = ~np.logical_or.reduceat(self.doubtful, self.ends[0])
+        at_door[self.ends[:, alone & vanishes.all(axis=0)]] = False
+        known = np.flatnonzero(at_door | (short_of_door > OUTSIDE))
+        same_track = np.diff(self.ends[0].searchsorted(known, "right")) == 0
+        steps = np.diff(at_door[known].astype(int))[same_track]
+        return int((steps > 0).sum()), int((steps < 0).sum())
 
     def infer(self) -> Edge | None:
         """The side where most tracks slow down and vanish, if one side clearly leads."""
@@ -62,12 +82,15 @@ class Passages:
 
     def _candidates(self, hiveward: complex) -> Array:
         """Ends that came hiveward and did not leave by a side of the picture."""
-        travel = _depth(self.places - self.places[::-1], hiveward)
+        travel = _depth(self.places, hiveward) - self._outermost(hiveward)
         beyond = self.places + self.onward
         # The point where the bee's last step takes it, pulled clear of the hive's own edge.
         leaves_sideways = self._leaves(beyond - hiveward * (_depth(beyond - self.corner / 2, hiveward)))
         heading = np.abs(_depth(self.onward, hiveward * 1j)) > 0.5 * _depth(self.onward, hiveward)
-        return np.asarray((travel > 1) & ~(leaves_sideways & heading))
+        return np.asarray((travel > OUTSIDE - AT_DOOR) & ~(leaves_sideways & heading))
+
+    def _outermost(self, hiveward: complex) -> Array:
+        return np.minimum.reduceat(_depth(self.waypoints, hiveward), self.ends[0])
 
     def _leaves(self, places: Array) -> Array:
         off_centre = places - self.corner / 2

@@ -1,5 +1,6 @@
 """A video frame as cameras and decoders deliver it, and its reduction by powers of two."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -34,6 +35,12 @@ class Frame:
         """Upright width and height."""
         height, width = self.y.shape
         return (height, width) if self.turns % 2 else (width, height)
+
+    def halvings_to(self, most_pixels: int) -> int:
+        return max(0, math.ceil(math.log(self.y.size / most_pixels, 4)))
+
+    def bgr(self, level: int = 0) -> Array:
+        return cv2.cvtColor(self.reduced(level)[..., [0, 2, 1]], cv2.COLOR_YCrCb2BGR)
 
     def halved(self, times: int) -> "Frame":
         if not times:

@@ -11,27 +11,47 @@ from beepi.vision.tiles import CELLS
 Subtractor = Literal["mog2", "knn"]
 # Slow enough that a walking bee does not become background before it has moved its own length.
 MEMORY_SECONDS = 8.0
+# A bee darkens its cell by at least this share, or changes its colour as much. Soft shade seldom does.
+LEAST_CONTRAST = 0.1
+NOISE_LEVELS = 2.5
+# Shake moves each edge of the scenery by up to this share of a cell.
+SHAKE = 0.15
+SURROUNDINGS = (9, 9)
+_STRENGTH = np.array([[1, 1.5, 1.5]])
 
 
 class Motion:
-    def __init__(self, kind: Subtractor, background: Array) -> None:
+    """The subtractor is given each frame's departure from the background, not the frame. It then learns
+    only what keeps flickering, such as grass, and recovers from a change of light as the background does."""
+
+    def __init__(self, kind: Subtractor, shape: tuple[int, ...]) -> None:
         self._subtractor: cv2.BackgroundSubtractor
         if kind == "knn":
             self._subtractor = cv2.createBackgroundSubtractorKNN(dist2Threshold=36, detectShadows=False)
         else:
-            self._subtractor = mog2 = cv2.createBackgroundSubtractorMOG2(varThreshold=12, detectShadows=False)
+            self._subtractor = mog2 = cv2.createBackgroundSubtractorMOG2(varThreshold=9, detectShadows=False)
             mog2.setNMixtures(2)
             # At a busy entrance bees cover a pixel often; the default of 0.9 would call them background.
-            mog2.setBackgroundRatio(0.6)
+            mog2.setBackgroundRatio(0.5)
             # A cell averages hundreds of the sensor's pixels, so its noise is far below the defaults.
             mog2.setVarInit(4)
             mog2.setVarMin(2)
-            mog2.setVarMax(30)
         for _ in range(8 if kind == "knn" else 1):  # KNN needs its sample lists filled
-            self._subtractor.apply(background, learningRate=0.5)
+            self._subtractor.apply(np.full(shape, 128, np.uint8), learningRate=0.5)
 
-    def mask(self, picture: Array, frame_seconds: float) -> Array:
-        return self._subtractor.apply(picture, learningRate=min(frame_seconds / MEMORY_SECONDS, 0.02))
+    def mask(self, cells: Array, background: Array, least_change: Array, frame_seconds: float) -> Array:
+        change = cv2.addWeighted(cells, 1, background, -1, 128)
+        # The edge of a cloud changes a whole neighbourhood alike.
+        around = cv2.blur(change, SURROUNDINGS)
+        strong = cv2.compare(cv2.transform(cv2.absdiff(change, around), _STRENGTH), least_change, cv2.CMP_GT)
+        unusual = self._subtractor.apply(change, learningRate=min(frame_seconds / MEMORY_SECONDS, 0.02))
+        return cv2.bitwise_and(strong, unusual)
+
+
+def least_change(background: Array) -> Array:
+    luma = cv2.extractChannel(background, 0)
+    edges = cv2.morphologyEx(luma, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    return cv2.addWeighted(luma, LEAST_CONTRAST, edges, SHAKE, NOISE_LEVELS)
 
 
 def cover(masks: Array) -> Array:

@@ -1,0 +1,5 @@
+import sys
+
+from beepi.cli import main
+
+sys.exit(main())

@@ -1,0 +1,29 @@
+"""`beepi spectrum`"""
+
+from argparse import Namespace
+from pathlib import Path
+
+from beepi.cli.batch import Fields, report_each
+from beepi.sensors.acceleration import read_acceleration
+from beepi.sensors.recordings import VIBRATION_SUFFIXES
+from beepi.vibration.spectrum import spectrum
+
+NO_SPECTRUM = {"silent": "nothing moves; check the sensor", "too_short": "too short; it needs 800 samples in a row"}
+
+
+def run(options: Namespace) -> int:
+    return report_each(options, VIBRATION_SUFFIXES, _spectrum, _describe)
+
+
+def _spectrum(path: Path) -> Fields:
+    acceleration = read_acceleration(path)
+    result = spectrum(acceleration.chunks, acceleration.rate)
+    arrays = {"frequencies_hz": result.frequencies_hz, "psd": result.psd}
+    return result.reading.fields() | {name: None if values is None else values.tolist() for name, values in arrays.items()}
+
+
+def _describe(fields: Fields) -> str:
+    if fields["quality"] != "ok":
+        return NO_SPECTRUM[fields["quality"]]
+    pitch = f"fundamental {fields['f0_hz']} Hz" if fields["f0_hz"] else "no clear fundamental"
+    return f"{fields['seconds']:g} s at {fields['sample_rate_hz']:g} Hz, {fields['rms_g']} g rms, {pitch}"

@@ -1,0 +1,46 @@
+"""Sun and season at the station. Times are seconds since 1970, UTC."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from astral import Observer
+from astral.sun import elevation
+
+MINUTE = 60
+HOUR = 3600
+DAY = 86_400
+TROPIC = 23.5
+# The calendar is that of Książek et al.'s apiary in central Poland.
+REFERENCE_LATITUDE = 52.0
+
+
+@dataclass(frozen=True)
+class Place:
+    latitude: float
+    longitude: float
+
+    @property
+    def is_tropical(self) -> bool:
+        return abs(self.latitude) < TROPIC
+
+    def is_daylight(self, time: float) -> bool:
+        """By the sun's height, which unlike sunrise exists on every day at every latitude."""
+        return elevation(Observer(self.latitude, self.longitude), datetime.fromtimestamp(time, UTC)) > 0
+
+    def solar_hour(self, time: float) -> float:
+        return (time / HOUR + self.longitude / 15) % 24
+
+    def days_from_midsummer(self, time: float) -> float:
+        """From -183 to 183; negative while the days lengthen."""
+        year = 365.2425
+        june_solstice = 171.5
+        return (time / DAY - june_solstice + (year / 2 if self.latitude >= 0 else 0)) % year - year / 2
+
+    def is_swarm_season(self, time: float) -> bool:
+        """At 52° from early April to mid August, and longer toward the equator."""
+        longer = 2.5 * (REFERENCE_LATITUDE - min(abs(self.latitude), 60))
+        return self.is_tropical or -78 - longer <= self.days_from_midsummer(time) <= 55 + longer
+
+    def is_swarm_time(self, time: float) -> bool:
+        """Swarms leave in the warm middle of the day; afterswarms keep looser hours."""
+        return 7 <= self.solar_hour(time) <= 18 and self.is_swarm_season(time)

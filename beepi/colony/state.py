@@ -1,0 +1,90 @@
+"""One colony: each measurement goes in, and changes of state and alerts come out."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from typing import Any
+
+from beepi.colony.history import History
+from beepi.colony.lifecycle import stage_by_calendar
+from beepi.colony.place import DAY, HOUR, MINUTE, Place
+from beepi.colony.swarm import Episode, SwarmWatch
+from beepi.colony.troubles import FLYING_SHARE, Spell, Troubles
+from beepi.readings import Alert, Lifecycle, Measurement, Reading, Swarm
+
+# An opened colony roars and fans for a while after the lid is back on.
+SETTLING = 30 * MINUTE
+# Gloves and smoker come first, so an inspection has usually begun before it is declared.
+HEAD_START = 10 * MINUTE
+
+Span = tuple[float, float]
+
+
+class Colony:
+    def __init__(self, place: Place, saved: dict[str, Any] | None = None) -> None:
+        saved = saved or {}
+        self._place, self._history = place, History()
+        self.swarm = SwarmWatch(place, self._history, Episode(**saved.get("episode", {})))
+        spells = {key: Spell(**spell) for key, spell in saved.get("spells", {}).items()}
+        self._troubles = Troubles(place, self._history, spells)
+        self._inspections: list[Span] = []
+        self._swarm_said: tuple[float, Swarm] | None = None
+        self._stage_said: tuple[float, Lifecycle] | None = None
+
+    def saved(self) -> dict[str, Any]:
+        spells = {key: asdict(spell) for key, spell in self._troubles.spells.items()}
+        return {"episode": asdict(self.swarm.episode), "spells": spells}
+
+    def remember(self, past: Iterable[tuple[float, Measurement]]) -> None:
+        """Rebuilds the baselines from stored readings, raising nothing."""
+        for time, reading in past:
+            if not self.is_inspected(time):
+                self._history.note(time, reading)
+                if not self.swarm.is_leaving(time):
+                    self._history.learn(time, reading)
+
+    def set_inspections(self, inspections: Iterable[Span]) -> None:
+        spans = [(start - HEAD_START, end + SETTLING) for start, end in inspections]
+        for start, end in set(spans) - set(self._inspections):
+            self._history.forget(start, end)
+            # Frames, supers and feed have come or gone, so the old weight is no baseline.
+            self._history.signals["weight", "weight_kg"].forget(start - DAY, end)
+            self.swarm.dismiss(start, end)
+            self._troubles.dismiss(start, end)
+        self._inspections = spans
+
+    def is_inspected(self, time: float) -> bool:
+        return any(start <= time <= end for start, end in self._inspections)
+
+    def is_flying(self, time: float) -> bool:
+        if not self._history.works("traffic", time):
+            return False
+        return (self._troubles.flight_share(*self._history.recent["traffic"][-1]) or 0) >= FLYING_SHARE
+
+    def observe(self, time: float, reading: Measurement, neighbours_fly: bool = False) -> list[Reading]:
+        if self.is_inspected(time):
+            return self.changes(time)
+        self._history.note(time, reading)
+        alerts = []
+        if self.swarm.observe(time, reading):
+            reasons = tuple(self.swarm.episode.reasons)
+            alerts.append(Alert(kind="swarm", message=f"A swarm is leaving: {'; '.join(reasons)}.", reasons=reasons))
+        began = self.swarm.episode.began
+        alerts += self._troubles.observe(time, reading, neighbours_fly, began is not None and time - began < 5 * HOUR)
+        piping = "A young queen is piping. A swarm may follow within days." if self.swarm.is_piping(time) else None
+        if alert := self._troubles.note(time, "sound", "queen_piping", piping):
+            alerts.append(alert)
+        if not self.swarm.is_leaving(time):
+            self._history.learn(time, reading)
+        return [*self.changes(time), *alerts]
+
+    def changes(self, time: float) -> list[Reading]:
+        """The swarm state and the stage if they have changed; also hourly and daily, to show that they are current."""
+        changes: list[Reading] = []
+        swarm = self.swarm.verdict(time)
+        if self._swarm_said is None or swarm != self._swarm_said[1] or abs(time - self._swarm_said[0]) >= HOUR:
+            self._swarm_said = time, swarm
+            changes.append(swarm)
+        if self._stage_said is None or abs(time - self._stage_said[0]) >= DAY:
+            self._stage_said = time, stage_by_calendar(self._place, time)
+            changes.append(self._stage_said[1])
+        return changes

@@ -1,0 +1,41 @@
+"""The hive behind `source = "simulated"`: a calm morning, and a swarm at 10:30 UTC every day."""
+
+import numpy as np
+
+from beepi.arrays import Array
+from beepi.simulation import sounds
+from beepi.simulation.entrance import Errand, Film, Scene
+from beepi.simulation.scenery import smooth_noise
+from beepi.simulation.sprites import drawn_bee
+
+SWARM_HOUR = 10.5
+FANNING_HZ = 112
+FLIGHT_HZ = 255
+
+
+def swarm_share(time: float) -> float:
+    """0 in a calm hive, 1 at the height of the departure."""
+    return float(np.interp(time / 60 % 1440 - SWARM_HOUR * 60, (-3, 0, 8, 11), (0, 1, 1, 0)))
+
+
+def film(time: float, seconds: float) -> Film:
+    rng, swarm = np.random.default_rng(0), swarm_share(time)
+    grain = np.exp(0.05 * smooth_noise(rng, 240, 400, 2, 20))[..., None]
+    board = (grain * (150, 185, 205)).clip(0, 255).astype(np.uint8)
+    traffic: dict[Errand, float] = {"in": 70 - 50 * swarm, "out": 70 + 530 * swarm, "past": 15}
+    return Film(Scene(board, [drawn_bee(rng) for _ in range(8)], 18, traffic, seconds, seed=int(time)))
+
+
+def sound(time: float, seconds: float) -> Array:
+    rng = np.random.default_rng(int(time))
+    flight_db = -14 + 28 * swarm_share(time)
+    return sounds.colony(rng, int(seconds * sounds.RATE), flight_db, FANNING_HZ, FLIGHT_HZ) * np.float32(0.008)
+
+
+def shaking(time: float, seconds: float, rate: int) -> Array:
+    """Rows of x, y and z in g, with gravity on z."""
+    rng, length = np.random.default_rng(int(time)), int(seconds * rate)
+    hum = sounds.crowd(rng, length, FANNING_HZ, 0.08, 9, rate)
+    hum += sounds.crowd(rng, length, FLIGHT_HZ, 0.08, 6, rate) * sounds.gain(-10 + 24 * swarm_share(time))
+    # The ADXL355's own noise is 22.5 µg per root hertz, up to 1 kHz.
+    return np.asarray(np.outer(hum, (0.001, 0.002, 0.003)) + rng.normal(0, 0.0007, (length, 3)) + (0, 0, 1))

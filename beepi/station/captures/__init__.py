@@ -1,0 +1,1 @@
+"""What each kind of worker does. These run in child processes only."""

@@ -1,0 +1,67 @@
+"""Listens to one clip from a microphone or a recording."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from beepi.arrays import Array
+from beepi.sensors.microphone import Microphone
+from beepi.sensors.resampling import resampled
+from beepi.sound.features import RATE
+from beepi.sound.listening import Ears, listen
+from beepi.station.jobs import SIMULATED, Job, Result
+from beepi.station.worker import Link
+
+EVIDENCE_SAMPLES = 60 * RATE
+
+
+def capture(job: Job, link: Link) -> None:
+    cv2.setNumThreads(1)
+    seconds, kept, fault = round(job.settings["duration_s"]), [], None
+
+    def noted(chunks: Iterable[Array]) -> Iterator[Array]:
+        samples = 0
+        for chunk in chunks:
+            if job.evidence and samples < EVIDENCE_SAMPLES:
+                kept.append(chunk)
+            samples += len(chunk)
+            link.progress()
+            yield chunk
+
+    if job.recording:
+        from beepi.sensors.audio import AudioFile
+        from beepi.sensors.media import DAMAGED
+
+        recording = AudioFile(job.recording)
+        hearing = listen(Ears.shipped(), noted(recording))
+        fault = DAMAGED if recording.damaged else None
+    elif job.settings["source"] == SIMULATED:
+        from beepi.simulation.day import sound
+
+        hearing = listen(Ears.shipped(), noted([sound(job.time, seconds)]))
+    else:
+        microphone = Microphone(job.settings["source"])
+        # Recorded whole before any analysis, which on a small board could overrun the device's buffer.
+        with closing(microphone.seconds()) as stream:
+            clip = list(resampled(islice(stream, seconds), microphone.rate))
+        hearing = listen(Ears.shipped(), noted(clip))
+    if job.evidence and kept:
+        _keep(np.concatenate(kept), job.evidence.with_suffix(".flac"))
+    link.send(Result(replace(hearing.reading, fault=fault)))
+
+
+def _keep(samples: Array, path: Path) -> None:
+    import soundfile
+
+    partial = path.with_suffix(".part")
+    try:
+        soundfile.write(partial, np.clip(samples, -1, 1), RATE, format="FLAC")
+        partial.replace(path)
+    except (OSError, soundfile.LibsndfileError) as error:
+        logging.getLogger(__name__).warning("the sound cannot be kept: %s", error)

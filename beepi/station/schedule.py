@@ -1,0 +1,27 @@
+"""When one sensor is next read."""
+
+import math
+from dataclasses import dataclass
+
+# While something odd is being settled. A 30-s clip and its analysis fit in this.
+QUICK_INTERVAL = 60.0
+
+
+@dataclass
+class Schedule:
+    """Times are monotonic. The first reading is due at once."""
+
+    interval: float
+    last_started: float = -math.inf
+    requested: bool = True
+
+    def due(self, hurried: bool) -> float:
+        if self.requested:
+            return -math.inf
+        return self.last_started + (min(self.interval, QUICK_INTERVAL) if hurried else self.interval)
+
+    def start(self, now: float, hurried: bool) -> None:
+        # Counting from when it was due keeps the rhythm, unless that would bunch up readings.
+        late = now - self.due(hurried)
+        self.last_started = now - late if 0 <= late < min(self.interval, QUICK_INTERVAL) / 4 else now
+        self.requested = False

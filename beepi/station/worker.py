@@ -1,0 +1,61 @@
+"""A child process that does one job. Drivers hang and leak, so none runs in the supervisor."""
+
+import importlib
+import os
+import signal
+import sys
+import threading
+import time
+from contextlib import suppress
+from multiprocessing.connection import Connection
+
+from beepi.errors import BeepiError
+from beepi.station.jobs import PROGRESS, READING_OF, Job, Result
+
+ORPHAN_SECONDS = 10
+PROGRESS_SECONDS = 5
+
+
+class Link:
+    """The worker's end of the line to the supervisor."""
+
+    def __init__(self, connection: Connection) -> None:
+        self.send = connection.send
+        self.stopping = False
+        self._connection = connection
+        self._reported = time.monotonic()
+        threading.Thread(target=self._watch, daemon=True).start()
+
+    def progress(self) -> None:
+        """Renews the deadline, so that a long recording may take as long as it keeps moving."""
+        if time.monotonic() - self._reported > PROGRESS_SECONDS:
+            self._reported = time.monotonic()
+            self.send(PROGRESS)
+
+    def _watch(self) -> None:
+        with suppress(EOFError, OSError):
+            while self._connection.recv():
+                self.stopping = True
+        # The supervisor is gone, and its successor needs the device.
+        self.stopping = True
+        time.sleep(ORPHAN_SECONDS)
+        os._exit(1)
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group; the supervisor decides
+    connection = Connection(int(sys.argv[1]))
+    job: Job = connection.recv()
+    link = Link(connection)
+    with suppress(BrokenPipeError):
+        try:
+            # Each kind of job loads only its own libraries.
+            name = "listener" if job.mode == "listen" else job.sensor
+            importlib.import_module(f"beepi.station.captures.{name}").capture(job, link)
+        except BeepiError as error:
+            fault = f"{job.recording.name}: {error}" if job.recording else str(error)
+            link.send(Result(READING_OF[job.sensor](quality="sensor_fault", fault=fault)))
+
+
+if __name__ == "__main__":
+    main()
