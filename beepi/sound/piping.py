@@ -22,11 +22,12 @@ FRAME_SECONDS = WINDOW_SECONDS / FRAMES
 SHORTEST_NOTE = 0.12
 LONGEST_NOTE = 2.2
 LONGEST_REST = 0.36
-SAME_PITCH = 0.06
+SAME_PITCH = 0.09
 OPENING_NOTE = 0.55
 FEWEST_TOOT_NOTES = 5
 FEWEST_QUACKS = 7
 LONGEST_QUACK = 0.35
+QUACK_PITCH_SPREAD = 0.025
 
 
 @dataclass(frozen=True, order=True)
@@ -118,7 +119,9 @@ def _call(row: list[Note]) -> Call | None:
         and _even(beats[opening + 1 :], 0.2)
     ):
         return Call(row[opening].start, row[-1].end, "toot")
-    if len(row) >= FEWEST_QUACKS and np.median(lengths) <= LONGEST_QUACK and _even(beats, 0.12):
+    pitches = np.array([note.pitch_hz for note in row])
+    is_level = pitches.std() < QUACK_PITCH_SPREAD * pitches.mean()
+    if is_level and len(row) >= FEWEST_QUACKS and np.median(lengths) <= LONGEST_QUACK and _even(beats, 0.12):
         return Call(row[0].start, row[-1].end, "quack")
     return None
 

@@ -8,9 +8,7 @@ from beepi.sound.features import BAND_HZ, COSINES, FFT, WHOLE_FRAMES, Spectra, b
 
 # Every microphone, codec and sample rate keeps this range, and it holds the fanning and flight tones.
 BEE_BANDS = (BAND_HZ > 60) & (BAND_HZ < 900)
-_OCTAVES = np.log2(BAND_HZ[BEE_BANDS])
-_GAIN_AND_TILT = np.column_stack([np.ones_like(_OCTAVES), _OCTAVES])
-_SHAPE = COSINES[BEE_BANDS].T @ (np.eye(len(_OCTAVES)) - _GAIN_AND_TILT @ np.linalg.pinv(_GAIN_AND_TILT))
+_SHAPE = (COSINES[BEE_BANDS] - COSINES[BEE_BANDS].mean(axis=0)).T
 _BAND_WEIGHTS = to_bands(np.ones((1, FFT // 2), np.float32))
 ROAR_BINS = bins_between(150, 1000)
 # Thousands of bees add up to Gaussian noise, whose mean power is 2.5 dB above its mean level. A few bees
@@ -20,8 +18,8 @@ LOGIT_PER_UNEVEN_DB = 8.0
 
 
 def swarm_input(mfcc_means: Array) -> Array:
-    """The smoothed spectrum from 60 to 900 Hz, without its level and its tilt."""
-    return np.asarray(np.clip(mfcc_means @ _SHAPE, -16, 16) / 4, np.float32)
+    """The smoothed spectrum from 60 to 900 Hz, without its level."""
+    return np.asarray(np.clip(mfcc_means @ _SHAPE, -30, 30) / 5, np.float32)
 
 
 def few_bees_penalty(spectra: Spectra) -> Array:

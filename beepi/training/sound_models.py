@@ -8,14 +8,16 @@ import numpy as np
 
 from beepi.inference import Model
 from beepi.readings import Sound
+from beepi.sound.features import COSINES
 from beepi.sound.listening import Ears, listen
+from beepi.sound.verdicts import swarm_input
 from beepi.training.gate_model import gate_examples, train_gate_model
 from beepi.training.sound_data import RESERVED_GROUP, queen_hives, recordings, swarm_sessions
 from beepi.training.swarm_model import as_heard, hive_bands, train_swarm_model
 
 
 def build_swarm(data: Path, out: Path, seed: int) -> None:
-    train_swarm_model(swarm_sessions(data), hive_bands(recordings(data)) | queen_hives(data), out, seed)
+    train_swarm_model(swarm_sessions(data), hive_bands(recordings(data)), out, seed)
 
 
 def build_gate(data: Path, out: Path, seed: int) -> None:
@@ -24,7 +26,7 @@ def build_gate(data: Path, out: Path, seed: int) -> None:
 
 def score_sessions(data: Path, seed: int) -> dict[str, Any]:
     """Recall on each session of the swarm set, left out in turn and heard through random microphones."""
-    sessions, others = swarm_sessions(data), hive_bands(recordings(data)) | queen_hives(data)
+    sessions, others = swarm_sessions(data), hive_bands(recordings(data))
     recall = {}
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "swarm.tflite"
@@ -32,6 +34,11 @@ def score_sessions(data: Path, seed: int) -> dict[str, Any]:
             train_swarm_model({key: value for key, value in sessions.items() if key != name}, others, path, seed)
             called_swarm = Model(path)(as_heard(np.random.default_rng(seed + 1), bands))[:, 0] > 0
             recall[name] = round(float(np.mean(called_swarm == name.startswith("S"))), 4)
+        train_swarm_model(sessions, others, path, seed)
+        model = Model(path)
+        queens = {
+            name: round(float(np.mean(model(swarm_input(bands @ COSINES)) > 0)), 4) for name, bands in queen_hives(data).items()
+        }
     classes = [[name for name in sessions if name.startswith(letter)] for letter in "NS"]
     by_clip = [np.average([recall[n] for n in names], weights=[len(sessions[n]) for n in names]) for names in classes]
     by_session = [np.mean([recall[name] for name in names]) for names in classes]
@@ -40,6 +47,7 @@ def score_sessions(data: Path, seed: int) -> dict[str, Any]:
         "normal_recall": round(by_clip[0], 4),
         "swarm_recall": round(by_clip[1], 4),
         "balanced_accuracy": round(np.mean(by_clip), 4),
+        "queen_set_minutes_called_swarm": queens,
         "balanced_accuracy_by_session": round(np.mean(by_session), 4),
     }
 
@@ -47,7 +55,7 @@ def score_sessions(data: Path, seed: int) -> dict[str, Any]:
 def score_clips(data: Path, seed: int) -> dict[str, Any]:
     """`listen` on every clip, with both models trained without its group."""
     clips, sessions, queens = recordings(data), swarm_sessions(data), queen_hives(data)
-    examples, others = gate_examples(clips, sessions | queens, seed), hive_bands(clips) | queens
+    examples, others = gate_examples(clips, sessions | queens, seed), hive_bands(clips)
     hive_groups = sorted({clip.group for clip in clips if clip.is_hive})
     other_groups = sorted({clip.group for clip in clips} - {*hive_groups, RESERVED_GROUP})
     heard: dict[str, Sound] = {}

@@ -1,0 +1,135 @@
+"""Real brokers, subscribers and daemons on loopback."""
+
+import getpass
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import pytest
+from paho.mqtt.client import CallbackAPIVersion, Client
+
+from beepi.cli import main
+from beepi.store.database import Store
+
+ROOT = Path(__file__).parent.parent
+BEEPI = [sys.executable, "-m", "beepi"]
+
+
+def unavailable(reason):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def program(name):
+    path = os.pathsep.join([os.environ["PATH"], "/usr/sbin", str(ROOT / ".tools" / "bin")])
+    return shutil.which(name, path=path) or unavailable(f"{name} is not installed; scripts/test installs it")
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def eventually(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return value
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextmanager
+def running(command, **options):
+    with subprocess.Popen(command, **options) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+            try:
+                process.wait(20)
+            finally:
+                process.kill()
+
+
+class Broker:
+    def __init__(self, folder, settings="allow_anonymous true", port=None):
+        self.port = port or free_port()
+        self._file = folder / f"mosquitto-{self.port}.conf"
+        self._file.write_text(f"user {getpass.getuser()}\nmax_queued_messages 0\nlistener {self.port} 127.0.0.1\n{settings}\n")
+
+    def __enter__(self):
+        self._process = subprocess.Popen([program("mosquitto"), "-c", self._file], stderr=subprocess.DEVNULL)
+        eventually(lambda: is_listening(self.port))
+        return self
+
+    def __exit__(self, *_):
+        self._process.terminate()
+        self._process.wait()
+
+
+class Subscriber:
+    def __init__(self, port, prepare=lambda client: None, topic="beepi/#"):
+        self.messages = []
+        self.client = client = Client(CallbackAPIVersion.VERSION2)
+        prepare(client)
+        subscribed = []
+        client.on_message = lambda _client, _user, message: self.messages.append(message)
+        client.on_connect = lambda *_: client.subscribe(topic, qos=1)
+        client.on_subscribe = lambda *_: subscribed.append(True)
+        client.connect("localhost", port)
+        client.loop_start()
+        eventually(lambda: subscribed)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.client.disconnect()
+        self.client.loop_stop()
+
+    def on(self, ending):
+        payloads = [message.payload for message in list(self.messages) if message.topic.endswith(f"/{ending}")]
+        return [payload.decode() if ending == "status" else json.loads(payload) for payload in payloads]
+
+    def first(self, ending):
+        return eventually(lambda: self.on(ending))[0]
+
+
+def write_config(folder, hives, port=None, mqtt="", latitude=51.1, longitude=17.0):
+    broker = f'[mqtt]\nhost = "localhost"\nport = {port}\n{mqtt}\n' if port else ""
+    path = folder / "beepi.toml"
+    path.write_text(f'[station]\nname = "orchard"\nlatitude = {latitude}\nlongitude = {longitude}\n{broker}{hives}')
+    return path
+
+
+def run_once(config, **options):
+    return subprocess.run([*BEEPI, "run", "--config", config, "--once"], capture_output=True, text=True, timeout=180, **options)
+
+
+def daemon(config, **options):
+    return running([*BEEPI, "run", "--config", config], **options)
+
+
+def stored(folder, subject):
+    with closing(Store(folder / "data")) as store:
+        return [record for record in store.after(0, 100_000) if record.subject == subject]
+
+
+def command(capfd, *arguments):
+    """The exit status, the JSON objects printed, and the lines of complaint."""
+    try:
+        status = main([*map(str, arguments), "--json"])
+    except SystemExit as exit:
+        status = exit.code
+    output, errors = capfd.readouterr()
+    return status, [json.loads(line) for line in output.splitlines()], errors.splitlines()
