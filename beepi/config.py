@@ -62,13 +62,13 @@ class Table(BaseModel):
 
 class Station(Table):
     name: Name
-    data_dir: Location = Field(Path("data"), validate_default=True)
+    data_dir: Location = Field(default=Path("data"), validate_default=True)
     latitude: float = Field(ge=-90, le=90)
     longitude: float = Field(ge=-180, le=180)
 
 
 class Mqtt(Table):
-    host: str = Field("localhost", min_length=1)
+    host: str = Field(default="localhost", min_length=1)
     port: Port | None = None
     username: str | None = None
     password: SecretStr | None = None
@@ -104,12 +104,12 @@ class Camera(Sensor):
     duration_s: Duration = 30
     daylight_only: bool = True
     continuous: bool = False
-    width_px: int = Field(640, ge=128, le=4096)
-    height_px: int = Field(480, ge=96, le=4096)
-    frames_per_s: float | None = Field(None, ge=1, le=240)
+    width_px: int = Field(default=640, ge=128, le=4096)
+    height_px: int = Field(default=480, ge=96, le=4096)
+    frames_per_s: float | None = Field(default=None, ge=1, le=240)
     entrance: str | None = None
-    bee_length_px: float | None = Field(None, ge=6, le=1000)
-    masks: list[str] = Field([], max_length=64)
+    bee_length_px: float | None = Field(default=None, ge=6, le=1000)
+    masks: list[str] = Field(default=[], max_length=64)
     subtractor: Literal["mog2", "knn"] = "mog2"
 
     @field_validator("entrance")

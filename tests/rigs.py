@@ -65,7 +65,9 @@ class Broker:
     def __init__(self, folder, settings="allow_anonymous true", port=None):
         self.port = port or free_port()
         self._file = folder / f"mosquitto-{self.port}.conf"
-        self._file.write_text(f"user {getpass.getuser()}\nmax_queued_messages 0\nlistener {self.port} 127.0.0.1\n{settings}\n")
+        self._file.write_text(
+            f"user {getpass.getuser()}\nmax_queued_messages 0\nlistener {self.port} 127.0.0.1\n{settings}\n"
+        )
 
     def __enter__(self):
         self._process = subprocess.Popen([program("mosquitto"), "-c", self._file], stderr=subprocess.DEVNULL)
@@ -113,7 +115,9 @@ def write_config(folder, hives, port=None, mqtt="", latitude=51.1, longitude=17.
 
 
 def run_once(config, **options):
-    return subprocess.run([*BEEPI, "run", "--config", config, "--once"], capture_output=True, text=True, timeout=180, **options)
+    return subprocess.run(
+        [*BEEPI, "run", "--config", config, "--once"], capture_output=True, text=True, timeout=180, **options
+    )
 
 
 def daemon(config, **options):

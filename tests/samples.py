@@ -35,7 +35,10 @@ def write_video(path, pictures, codec="libx264", times=None):
             if not index:
                 stream.height, stream.width = picture.shape[:2]
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), "bgr24")
-            frame.pts, frame.time_base = round(1000 * times[index]) if times else 40 * index, Fraction(1, 1000)
+            frame.pts, frame.time_base = (
+                round(1000 * times[index]) if times else 40 * index,
+                Fraction(1, 1000),
+            )
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return path

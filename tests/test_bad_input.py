@@ -64,7 +64,9 @@ def test_random_damage_never_crashes(name, seed, good, tmp_path, capfd):
     assert (status, len(results)) in ((0, 1), (1, 0)) and status <= len(errors) <= 1
 
 
-@pytest.mark.parametrize("option", [("--entrance", "1,2,1,2"), ("--bee-length", "nan"), ("--threads", "0"), ("--mask", "x")])
+@pytest.mark.parametrize(
+    "option", [("--entrance", "1,2,1,2"), ("--bee-length", "nan"), ("--threads", "0"), ("--mask", "x")]
+)
 def test_a_bad_option(option, good, capfd):
     status, results, (error,) = command(capfd, "count", good["count"], *option)
     assert (status, results) == (2, []) and option[0] in error
@@ -77,4 +79,6 @@ def test_an_output_never_replaces_an_input_or_an_earlier_result(good, tmp_path, 
     (tmp_path / "bees.csv").write_text("earlier")
     assert command(capfd, "count", good["listen"], "--detections", tmp_path / "bees.csv")[0] == 1
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
-    assert "cannot be written" in command(capfd, "count", good["count"], "--detections", tmp_path / "no" / "x.csv")[2][0]
+    assert (
+        "cannot be written" in command(capfd, "count", good["count"], "--detections", tmp_path / "no" / "x.csv")[2][0]
+    )

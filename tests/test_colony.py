@@ -75,7 +75,10 @@ def test_a_swarm_runs_its_course_with_one_alert_across_restarts():
         (["vibration"], [SHAKING]),
         (["sound", "traffic"], [ROAR]),
         (["sound", "vibration", "traffic"], [ROAR, SHAKING, traffic(500.0, 480.0)]),
-        (["sound", "vibration", "climate"], [Sound(quality="not_hive"), SHAKING, Climate(temperature_c=37.0)]),
+        (
+            ["sound", "vibration", "climate"],
+            [Sound(quality="not_hive"), SHAKING, Climate(temperature_c=37.0)],
+        ),
         (["sound", "weight"], [ROAR, Weight(weight_kg=47.0)]),
     ],
     ids=["score alone", "loud alone", "shaking alone", "camera disagrees", "robbing", "mower", "lid off"],
@@ -125,7 +128,11 @@ def test_piping_and_drift_put_the_hive_on_watch():
     assert hive.live(1, sound(piping=1)) == "calm"
     assert hive.live(5, sound(piping=1)) == "watch" and hive.alerts == ["queen_piping"]
     assert hive.live(25 * 60, step=15) == "calm"
-    assert [hive.live(24 * 60, sound(louder), step=15) for louder in (1.2, 2.4, 3.6)] == ["calm", "calm", "watch"]
+    assert [hive.live(24 * 60, sound(louder), step=15) for louder in (1.2, 2.4, 3.6)] == [
+        "calm",
+        "calm",
+        "watch",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -184,7 +191,9 @@ def test_the_calendar_knows_nothing_in_the_tropics():
 def test_daylight_at_any_latitude(latitude, june, december):
     for month, hours in ((6, june), (12, december)):
         midnight = datetime(2026, month, 21, tzinfo=UTC).timestamp()
-        assert sum(Place(latitude, 150).is_daylight(midnight + step * 900) for step in range(96)) / 4 == pytest.approx(hours, abs=1)
+        assert sum(Place(latitude, 150).is_daylight(midnight + step * 900) for step in range(96)) / 4 == pytest.approx(
+            hours, abs=1
+        )
 
 
 @pytest.mark.parametrize("mixed_in", [None, "chainsaw", "rain", "rooster"])

@@ -50,7 +50,9 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
 
 
 def test_every_example_in_the_docs_is_valid(tmp_path):
-    examples = [text for page in ROOT.glob("[dR]*/*.md") for text in re.findall(r"```toml\n(.*?)```", page.read_text(), re.S)]
+    examples = [
+        text for page in ROOT.glob("[dR]*/*.md") for text in re.findall(r"```toml\n(.*?)```", page.read_text(), re.S)
+    ]
     examples += re.findall(r"```toml\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
     assert examples
     for example in examples:

@@ -8,7 +8,19 @@ from datetime import datetime
 import pytest
 
 from tests import samples
-from tests.rigs import BEEPI, ROOT, Broker, Subscriber, daemon, eventually, free_port, program, run_once, stored, write_config
+from tests.rigs import (
+    BEEPI,
+    ROOT,
+    Broker,
+    Subscriber,
+    daemon,
+    eventually,
+    free_port,
+    program,
+    run_once,
+    stored,
+    write_config,
+)
 
 VIBRATION = '[hives.north]\nvibration = "frame.csv"\n'
 
@@ -61,7 +73,10 @@ def test_the_job_runs_when_installed_elsewhere(origin, data, tmp_path, broker, s
 def test_a_bad_sensor_is_reported_and_the_others_carry_on(tmp_path, broker, subscriber):
     result = run_once(write_config(tmp_path, VIBRATION + 'camera = "gone.mp4"\n', broker.port))
     assert result.returncode == 1
-    assert result.stderr == "beepi: north camera: gone.mp4: no such file or directory; check the path and its permissions\n"
+    assert (
+        result.stderr
+        == "beepi: north camera: gone.mp4: no such file or directory; check the path and its permissions\n"
+    )
     traffic = subscriber.first("traffic")
     assert (traffic["quality"], traffic["bee_motions"]) == ("sensor_fault", None)
     assert subscriber.first("vibration")["quality"] == "ok"
@@ -91,7 +106,11 @@ def test_a_running_daemon_finds_a_late_broker_and_leaves_a_will(tmp_path):
 def test_password_and_tls(tmp_path):
     key, certificate, passwords = tmp_path / "key.pem", tmp_path / "ca.pem", tmp_path / "passwords"
     request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -addext subjectAltName=DNS:localhost"
-    subprocess.run([program("openssl"), *request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    subprocess.run(
+        [program("openssl"), *request.split(), "-keyout", key, "-out", certificate],
+        check=True,
+        capture_output=True,
+    )
     subprocess.run([program("mosquitto_passwd"), "-b", "-c", passwords, "keeper", "s3cret"], check=True)
 
     def sign_in(client):
@@ -120,7 +139,11 @@ def test_commands_are_obeyed_unless_retained_or_malformed(tmp_path, broker, subs
     send("north/inspection", "ON", retain=True)
     with daemon(write_config(tmp_path, VIBRATION, broker.port)):
         subscriber.first("vibration")
-        for command, payload in (("north/inspection", b"\xff{"), ("north/inspection", '{"minutes": 1e9}'), ("south/capture", "")):
+        for command, payload in (
+            ("north/inspection", b"\xff{"),
+            ("north/inspection", '{"minutes": 1e9}'),
+            ("south/capture", ""),
+        ):
             send(command, payload)
         send("north/capture", "")
         eventually(lambda: len(subscriber.on("vibration")) == 2)

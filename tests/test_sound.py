@@ -67,12 +67,16 @@ def test_the_shipped_models_on_the_public_clips(clips):
         "hives/osbh_peter_swarm.flac",
         "hives/freesound243011_bees.flac",  # bees in flight, in an unknown state
     }
-    assert [name for name, reading in readings.items() if reading.piping_calls] == ["hives/williams_preswarm_piping.flac"]
+    assert [name for name, reading in readings.items() if reading.piping_calls] == [
+        "hives/williams_preswarm_piping.flac"
+    ]
 
 
 def test_both_real_toots_are_found(data, capfd):
     _, (result,), _ = command(capfd, "listen", data / "sound/hives/williams_preswarm_piping.flac")
-    assert [call["start_s"] for call in result["calls"] if call["kind"] == "toot"] == pytest.approx([1.7, 13.5], abs=0.3)
+    assert [call["start_s"] for call in result["calls"] if call["kind"] == "toot"] == pytest.approx(
+        [1.7, 13.5], abs=0.3
+    )
 
 
 def test_look_alikes_heard_over_a_hive_are_not_piping(clips):
@@ -156,7 +160,10 @@ def test_the_plot_is_drawn(tmp_path, capfd):
 def test_the_listener_hears_a_lasting_rise_but_not_a_knock():
     def first_heard(sound):
         rise = Rise()
-        return next((index for index, second in enumerate(sound.reshape(-1, 16_000)) if rise.heard_in(hum_db(second))), None)
+        return next(
+            (index for index, second in enumerate(sound.reshape(-1, 16_000)) if rise.heard_in(hum_db(second))),
+            None,
+        )
 
     knocked = samples.hum(60)
     knocked[480_000:530_000] *= 30

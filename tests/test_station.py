@@ -19,7 +19,18 @@ from beepi.station import child
 from beepi.station.clock import Clock, SkippingClock
 from beepi.station.supervisor import open_station
 from tests import samples
-from tests.rigs import ROOT, daemon, eventually, free_port, is_listening, program, run_once, running, stored, write_config
+from tests.rigs import (
+    ROOT,
+    daemon,
+    eventually,
+    free_port,
+    is_listening,
+    program,
+    run_once,
+    running,
+    stored,
+    write_config,
+)
 
 PI_CAMERA = '[hives.north.camera]\nsource = "picamera"\nwidth_px = 480\nheight_px = 320\ndaylight_only = false\n'
 
@@ -61,7 +72,9 @@ def microphone(tmp_path, monkeypatch):
 
 
 def test_the_supervisor_loads_no_heavy_library():
-    code = "import sys, beepi.cli.run; print({'cv2', 'ai_edge_litert', 'numpy', 'av', 'sounddevice'} & set(sys.modules))"
+    code = (
+        "import sys, beepi.cli.run; print({'cv2', 'ai_edge_litert', 'numpy', 'av', 'sounddevice'} & set(sys.modules))"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
@@ -76,7 +89,10 @@ def test_video_is_taken_at_start_up_and_then_only_in_daylight(tmp_path):
 
 def test_each_hive_keeps_its_own_interval(tmp_path):
     samples.write_csv(tmp_path / "frame.csv", samples.shaking())
-    hives = '[hives.a]\nvibration = "frame.csv"\n[hives."b 2"]\nvibration = {source = "frame.csv", interval_s = 600}\n[hives.c]'
+    hives = """[hives]
+        a.vibration = "frame.csv"
+        "b 2".vibration = {source = "frame.csv", interval_s = 600}
+        c = {}"""
     clock = SkippingClock(at(1))
     supervise(write_config(tmp_path, hives), clock, lambda: clock.now() > at(1, 25))
     for hive, gaps in (("a", [900]), ("b 2", [600, 600]), ("c", [])):
@@ -108,7 +124,9 @@ def test_the_pi_camera_is_counted_live_and_its_bee_length_is_remembered(tmp_path
     assert traffic["quality"] == "ok" and traffic["frames"] + traffic["dropped_frames"] >= 120
     assert traffic["seconds"] == pytest.approx(4, abs=0.5) and traffic["bees_in_view"] > 1
     with open_station(load_config(tmp_path / "beepi.toml"), tmp_path, Clock()) as station:
-        assert station._store.get("memory", "north", "camera")["bee_length"] == pytest.approx(samples.BEE_LENGTH, rel=0.25)
+        assert station._store.get("memory", "north", "camera")["bee_length"] == pytest.approx(
+            samples.BEE_LENGTH, rel=0.25
+        )
 
 
 @pytest.mark.parametrize(("behaviour", "cause"), [("hang", "hung"), ("crash", "crashed")])
@@ -144,8 +162,13 @@ def test_a_continuous_camera_reports_each_interval_and_hands_over_the_rest(tmp_p
 def test_an_rtsp_camera_is_counted_and_its_password_stays_private(tmp_path):
     port = free_port()
     off = "".join(f"{name}: no\n" for name in ("rtmp", "hls", "webrtc", "srt"))
-    (tmp_path / "server.yml").write_text(f"rtspAddress: 127.0.0.1:{port}\nrtspTransports: [tcp]\n{off}paths:\n  all_others:\n")
-    clip, url = samples.write_video(tmp_path / "clip.mp4", samples.film(seconds=4).pictures()), f"rtsp://127.0.0.1:{port}/hive"
+    (tmp_path / "server.yml").write_text(
+        f"rtspAddress: 127.0.0.1:{port}\nrtspTransports: [tcp]\n{off}paths:\n  all_others:\n"
+    )
+    clip, url = (
+        samples.write_video(tmp_path / "clip.mp4", samples.film(seconds=4).pictures()),
+        f"rtsp://127.0.0.1:{port}/hive",
+    )
     hive = '[hives.north]\ncamera = {{source = "{}", duration_s = 2}}'
     refused = run_once(write_config(tmp_path, hive.format(url.replace("//", "//keeper:s3cret@"))))
     assert "cannot be opened" in refused.stderr and "s3cret" not in refused.stderr + str(stored(tmp_path, "traffic"))
@@ -184,7 +207,9 @@ def test_the_listener_brings_every_sensor_forward_when_the_hum_rises(tmp_path, m
 
 
 def test_a_swarm_alert_keeps_its_clip_and_sound(tmp_path):
-    hive = '[hives.north]\nmicrophone = {source = "simulated", interval_s = 900}\ncamera = {source = "simulated", duration_s = 4, entrance = "bottom"}'
+    hive = """[hives.north]
+        microphone = {source = "simulated", interval_s = 900}
+        camera = {source = "simulated", duration_s = 4, entrance = "bottom"}"""
     clock = SkippingClock(at(10))
     supervise(write_config(tmp_path, hive, longitude=0), clock, lambda: clock.now() > at(10, 33))
     (alert,) = stored(tmp_path, "alert")

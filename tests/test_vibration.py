@@ -22,7 +22,9 @@ def test_the_spectrum_is_welchs(tmp_path, capfd):
 @given(st.lists(st.integers(0, 4000), max_size=8))
 def test_chunks_of_any_size_give_the_same_spectrum(cuts):
     axes = samples.shaking(1)[:, 1:]
-    assert spectrum(np.split(axes, sorted(cuts)), 4000).psd == pytest.approx(spectrum([axes], 4000).psd, rel=1e-6, abs=0)
+    assert spectrum(np.split(axes, sorted(cuts)), 4000).psd == pytest.approx(
+        spectrum([axes], 4000).psd, rel=1e-6, abs=0
+    )
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)
@@ -54,7 +56,9 @@ def test_wav(tmp_path, capfd, rate):
     assert result["rms_g"] == pytest.approx(np.sqrt((0.01**2 + 0.02**2 + 0.005**2) / 2), rel=0.02)
 
 
-@pytest.mark.parametrize(("rows", "quality"), [(samples.shaking(0.1), "too_short"), (samples.shaking() * (1, 0, 0, 0), "silent")])
+@pytest.mark.parametrize(
+    ("rows", "quality"), [(samples.shaking(0.1), "too_short"), (samples.shaking() * (1, 0, 0, 0), "silent")]
+)
 def test_a_poor_recording_has_no_values(tmp_path, capfd, rows, quality):
     status, (result,), _ = command(capfd, "spectrum", samples.write_csv(tmp_path / "frame.csv", rows))
     assert (status, result["quality"], result["psd"], result["f0_hz"]) == (0, quality, None, None)
@@ -70,7 +74,9 @@ SAVED_AS = {
     "windows": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
     "title and units": lambda text: text.replace("time,x,y,z", "Hive 3, frame 5\n\nTime (s), X [g], Y [g], Z [g]"),
     "empty rows": lambda text: text.replace("\n0.1", "\n,,,\n\n0.1") + ",,,\n",
-    "quoted decimal commas": each_line(lambda line: ",".join(f'"{cell.replace(".", ",")}"' for cell in line.split(","))),
+    "quoted decimal commas": each_line(
+        lambda line: ",".join(f'"{cell.replace(".", ",")}"' for cell in line.split(","))
+    ),
     "columns reversed": each_line(lambda line: ",".join(line.split(",")[::-1])),
     "index column": each_line(lambda line: f"{'' if 'time' in line else 7},{line}"),
     "newest first": lambda text: "\n".join([text.splitlines()[0], *text.splitlines()[:0:-1]]),

@@ -46,7 +46,9 @@ def _number(kind: Callable[[str], float], low: float, high: float) -> Callable[[
 
 
 def parser() -> argparse.ArgumentParser:
-    top = _Parser(prog="beepi", description="A beehive monitor: bee counts, swarm alerts and lifecycle stage over MQTT.")
+    top = _Parser(
+        prog="beepi", description="A beehive monitor: bee counts, swarm alerts and lifecycle stage over MQTT."
+    )
     top.add_argument("--version", action=_Version, nargs=0, help="show the version")
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
@@ -85,7 +87,11 @@ def parser() -> argparse.ArgumentParser:
     add = command("inspect", "declare an inspection, which raises no alert and stays out of baselines")
     add("hive", metavar="HIVE")
     add("--config", type=Path, required=True, metavar="FILE")
-    add("--minutes", type=_number(float, 1, 480), help="how long it lasts (default: 60, or until now with --ago)")
+    add(
+        "--minutes",
+        type=_number(float, 1, 480),
+        help="how long it lasts (default: 60, or until now with --ago)",
+    )
     add("--ago", type=_number(float, 0, 10080), default=0, metavar="MINUTES", help="it began this long ago")
     add("--end", action="store_true", help="end the inspection now")
     return top

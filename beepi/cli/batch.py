@@ -21,7 +21,8 @@ def report_each(
     describe: Callable[[Fields], str],
     outputs: Sequence[Path | None] = (),
 ) -> int:
-    failed, paths = False, []
+    failed = False
+    paths: list[Path] = []
     for given in options.inputs:
         found = recordings_in(given, suffixes) if given.is_dir() else [given]
         if not found:

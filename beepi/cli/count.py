@@ -20,7 +20,9 @@ from beepi.vision.frames import Frame
 
 def run(options: Namespace) -> int:
     cv2.setNumThreads(1)
-    return report_each(options, VIDEO_SUFFIXES, partial(_count, options), _describe, [options.detections, options.overlay])
+    return report_each(
+        options, VIDEO_SUFFIXES, partial(_count, options), _describe, [options.detections, options.overlay]
+    )
 
 
 def _count(options: Namespace, path: Path) -> Fields:

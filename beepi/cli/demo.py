@@ -35,10 +35,17 @@ SHOWN = {
 def run(options: Namespace) -> int:
     logging.basicConfig(format="beepi: %(message)s", level=logging.ERROR)
     with ExitStack() as stack:
-        mqtt = _given_broker(options.broker) if options.broker else Mqtt(host=HOST, port=stack.enter_context(embedded_broker()))
+        mqtt = (
+            _given_broker(options.broker)
+            if options.broker
+            else Mqtt(host=HOST, port=stack.enter_context(embedded_broker()))
+        )
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="beepi-demo-")))
         print("A SIMULATED hive, through the real models and the real daemon. The waits between captures are skipped.")
-        print("Subscribed to beepi/demo/# at {}:{}; the main fields of each message follow.\n".format(*mqtt.address), flush=True)
+        print(
+            "Subscribed to beepi/demo/# at {}:{}; the main fields of each message follow.\n".format(*mqtt.address),
+            flush=True,
+        )
         swarmed, clock = threading.Event(), SkippingClock(MORNING)
         subscriber = _subscribe(mqtt, swarmed)
         stack.callback(subscriber.loop_stop)
@@ -81,9 +88,12 @@ def _subscribe(mqtt: Mqtt, swarmed: threading.Event) -> Client:
         if fields.get("state") == "swarmed":
             swarmed.set()
 
+    def subscribe(client: Client, *_: Any) -> None:
+        client.subscribe("beepi/demo/#", qos=1)
+
     client, subscribed = new_client(mqtt), threading.Event()
     client.on_message = show
-    client.on_connect = lambda *_: client.subscribe("beepi/demo/#", qos=1)
+    client.on_connect = subscribe
     client.on_subscribe = lambda *_: subscribed.set()
     client.connect_async(*mqtt.address)
     client.loop_start()

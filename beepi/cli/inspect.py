@@ -18,5 +18,8 @@ def run(options: Namespace) -> int:
     command = "OFF" if options.end else json.dumps({"minutes": options.minutes, "started_minutes_ago": options.ago})
     with closing(Store(config.station.data_dir)) as store:
         span = obey_inspection(store, options.hive, command.encode(), time.time())
-    print(f"{options.hive}: " + (f"inspection from {rfc3339(span[0])} to {rfc3339(span[1])}" if span else "inspection ended"))
+    print(
+        f"{options.hive}: "
+        + (f"inspection from {rfc3339(span[0])} to {rfc3339(span[1])}" if span else "inspection ended")
+    )
     return 0

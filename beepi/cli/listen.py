@@ -33,7 +33,9 @@ def _listen(options: Namespace, path: Path) -> Fields:
 
         with replacing(options.plot) as picture:
             plot_hearing(audio, hearing, f"{path.name}: {_describe(hearing.reading.fields())}", picture)
-    calls = [{"kind": call.kind, "start_s": round(call.start, 1), "end_s": round(call.end, 1)} for call in hearing.calls]
+    calls = [
+        {"kind": call.kind, "start_s": round(call.start, 1), "end_s": round(call.end, 1)} for call in hearing.calls
+    ]
     return hearing.reading.fields() | {"fault": DAMAGED if audio.damaged else None, "calls": calls}
 
 
@@ -41,4 +43,5 @@ def _describe(fields: Fields) -> str:
     if fields["quality"] != "ok":
         return NO_VERDICT[fields["quality"]]
     likeness = "swarm-like" if fields["swarm_score"] >= 0.5 else "not swarm-like"
-    return f"colony heard at {fields['level_db']} dB, {likeness} ({fields['swarm_score']:.2f}), {fields['piping_calls']} piping calls"
+    level, score, calls = fields["level_db"], fields["swarm_score"], fields["piping_calls"]
+    return f"colony heard at {level} dB, {likeness} ({score:.2f}), {calls} piping calls"

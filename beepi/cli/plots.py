@@ -38,7 +38,13 @@ def plot_hearing(audio: Iterable[Array], hearing: Hearing, title: str, path: Pat
     edges = np.arange(len(windows) + 1) * WINDOW_SECONDS
     below.stairs(~hearing.used, edges, fill=True, color="0.88", label="left out")
     below.stairs(sigmoid(windows["colony"]), edges, baseline=None, linewidth=2, label="a colony")
-    below.stairs(np.where(hearing.used, sigmoid(windows["swarm"]), np.nan), edges, baseline=None, linewidth=2, label="swarm-like")
+    below.stairs(
+        np.where(hearing.used, sigmoid(windows["swarm"]), np.nan),
+        edges,
+        baseline=None,
+        linewidth=2,
+        label="swarm-like",
+    )
     below.axhline(0.5, color="0.5", linestyle=":")
     below.set(xlabel="seconds", ylabel="score", ylim=(-0.03, 1.03), xlim=(0, seconds))
     figure.legend(loc="outside lower center", ncols=3, frameon=False)

@@ -8,7 +8,10 @@ from beepi.sensors.acceleration import read_acceleration
 from beepi.sensors.recordings import VIBRATION_SUFFIXES
 from beepi.vibration.spectrum import spectrum
 
-NO_SPECTRUM = {"silent": "nothing moves; check the sensor", "too_short": "too short; it needs 800 samples in a row"}
+NO_SPECTRUM = {
+    "silent": "nothing moves; check the sensor",
+    "too_short": "too short; it needs 800 samples in a row",
+}
 
 
 def run(options: Namespace) -> int:
@@ -19,7 +22,9 @@ def _spectrum(path: Path) -> Fields:
     acceleration = read_acceleration(path)
     result = spectrum(acceleration.chunks, acceleration.rate)
     arrays = {"frequencies_hz": result.frequencies_hz, "psd": result.psd}
-    return result.reading.fields() | {name: None if values is None else values.tolist() for name, values in arrays.items()}
+    return result.reading.fields() | {
+        name: None if values is None else values.tolist() for name, values in arrays.items()
+    }
 
 
 def _describe(fields: Fields) -> str:

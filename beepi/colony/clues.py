@@ -129,7 +129,9 @@ def _weight(history: History, time: float, weight: float, margin: float) -> Clue
     ]
     steps = [(later[1] - earlier[1], later[0] - earlier[0]) for earlier, later in pairwise(readings)]
     loss = before - weight
-    if loss > HEAVIEST_SWARM_KG or (steps and not -LIFTED_KG_PER_MINUTE * max(1, steps[-1][1] / MINUTE) < steps[-1][0] < ADDED_KG):
+    if loss > HEAVIEST_SWARM_KG or (
+        steps and not -LIFTED_KG_PER_MINUTE * max(1, steps[-1][1] / MINUTE) < steps[-1][0] < ADDED_KG
+    ):
         return Clue(0, handled=True)
     # A lid comes off in one step. A swarm keeps leaving, so more than one step must be downward.
     falls = sorted(-step for step, _ in steps)

@@ -24,7 +24,7 @@ def stage_by_calendar(place: Place, time: float) -> Lifecycle:
     degrees = REFERENCE_LATITUDE - min(abs(place.latitude), 66)
     day = place.days_from_midsummer(time)
     starts = [(start + shift * degrees, stage) for stage, start, shift in STAGE_STARTS]
-    stage = next((stage for start, stage in reversed(starts) if day >= start), "wintering")
+    stage = starts[sum(day >= start for start, _ in starts) - 1][1]
     margin = min(abs(day - start) for start, _ in starts)
     confidence = BEST_CONFIDENCE * (0.6 + 0.4 * min(1, margin / UNSURE_DAYS))
     return Lifecycle(stage=stage, confidence=round(confidence, 2), basis=("latitude", "date"))

@@ -27,7 +27,7 @@ FAULTS = {
 SENSOR_NAMES = {
     "traffic": "camera", "sound": "microphone", "vibration": "accelerometer", "climate": "thermometer", "weight": "scale",
 }  # fmt: skip
-# A winter cluster quietens over weeks, which the baseline follows. A thirtieth of the power in days is no season.
+# A winter cluster quietens over weeks, which the baseline follows. No season takes this much in days.
 SILENT_DB = 15.0
 UNUSUAL_DB = 8.0
 UNUSUAL_HZ = 80.0
@@ -82,7 +82,12 @@ class Troubles:
     def flight_share(self, time: float, traffic: Measurement) -> float | None:
         """Bees in view as a share of the usual, if bees usually fly at this hour."""
         usual = self._history.signals["traffic", "bees_in_view"].usual(time)
-        if not isinstance(traffic, Traffic) or traffic.bees_in_view is None or not usual or usual.value < FEWEST_IN_VIEW:
+        if (
+            not isinstance(traffic, Traffic)
+            or traffic.bees_in_view is None
+            or not usual
+            or usual.value < FEWEST_IN_VIEW
+        ):
             return None
         return traffic.bees_in_view / usual.value
 
@@ -109,7 +114,9 @@ class Troubles:
                     yield "weight_loss", message if before - weight >= LOST_KG and not swarmed else None
 
     def _sound(self, time: float, sound: Sound) -> Iterator[Finding]:
-        level, hum, pitch = (self._history.signals["sound", name].usual(time) for name in ("level_db", "hum_db", "pitch_hz"))
+        level, hum, pitch = (
+            self._history.signals["sound", name].usual(time) for name in ("level_db", "hum_db", "pitch_hz")
+        )
         if not (level and hum and pitch) or sound.level_db is None:
             return
         # With the colony gone the microphone hears only its own noise, which the gate refuses.
@@ -120,13 +127,17 @@ class Troubles:
             yield "colony_silent", message if is_silent else None
         if sound.hum_db is not None and sound.pitch_hz is not None:
             louder, higher = sound.hum_db - hum.value, sound.pitch_hz - pitch.value
-            is_unusual = abs(louder) > max(UNUSUAL_DB, 4 * hum.spread) or abs(higher) > max(UNUSUAL_HZ, 4 * pitch.spread)
+            is_unusual = abs(louder) > max(UNUSUAL_DB, 4 * hum.spread) or abs(higher) > max(
+                UNUSUAL_HZ, 4 * pitch.spread
+            )
             message = f"For hours the colony has sounded unlike itself: {louder:+.0f} dB and {higher:+.0f} Hz."
             yield "unusual_sound", message if is_unusual and quieter < SILENT_DB else None
 
     def _chilled(self, time: float, temperature: float) -> str | None:
         # In autumn the nest cools because brood rearing ends.
-        if temperature >= CHILLED_C or not (self._place.is_tropical or -120 <= self._place.days_from_midsummer(time) <= 70):
+        if temperature >= CHILLED_C or not (
+            self._place.is_tropical or -120 <= self._place.days_from_midsummer(time) <= 70
+        ):
             return None
         before = self._history.signals["climate", "temperature_c"].median(time - 7 * DAY, time - DAY)
         if before is None or before < BROOD_C:

@@ -32,12 +32,14 @@ class Command:
 def new_client(settings: Mqtt, client_id: str = "") -> Client:
     client = Client(CallbackAPIVersion.VERSION2, client_id)
     if settings.username:
-        client.username_pw_set(settings.username, settings.password and settings.password.get_secret_value())
+        client.username_pw_set(settings.username, settings.password.get_secret_value() if settings.password else None)
     if settings.tls:
         try:
             client.tls_set_context(ssl.create_default_context(cafile=settings.ca_file))
         except OSError as error:
-            raise BeepiError(f"mqtt.ca_file cannot be read ({error.strerror}); give the broker's CA in PEM form") from None
+            raise BeepiError(
+                f"mqtt.ca_file cannot be read ({error.strerror}); give the broker's CA in PEM form"
+            ) from None
     return client
 
 
@@ -58,7 +60,11 @@ class Publisher:
         self._client = client = new_client(settings, client_id)
         client.will_set(f"{self._root}/status", "offline", qos=1, retain=True)
         client.reconnect_delay_set(1, 60)
-        client.on_connect, client.on_message, client.on_publish = self._on_connect, self._on_message, self._on_publish
+        client.on_connect, client.on_message, client.on_publish = (
+            self._on_connect,
+            self._on_message,
+            self._on_publish,
+        )
         client.on_connect_fail = lambda *_: self._complain("cannot be reached; check mqtt.host, mqtt.port and TLS")
         client.on_disconnect = self._on_disconnect
         client.connect_async(*self._address)
@@ -118,7 +124,8 @@ class Publisher:
     def _on_message(self, _client: Client, _user: Any, message: MQTTMessage) -> None:
         # A retained command would be obeyed again at every reconnection.
         if not message.retain and len(message.payload) <= LONGEST_COMMAND and self.commands.qsize() < 100:
-            self.commands.put(Command(*message.topic.split("/")[2:4], payload=message.payload))
+            _, _, hive, name, _ = message.topic.split("/")
+            self.commands.put(Command(hive, name, bytes(message.payload)))
             self._wake()
 
     def _complain(self, problem: str) -> None:

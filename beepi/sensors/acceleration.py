@@ -87,7 +87,9 @@ def _read_csv(path: Path) -> Acceleration:
     columns = _columns(table.header)
     for found in columns:
         if len(found) > 1:
-            raise BeepiError(f"both {table.header[found[0]]!r} and {table.header[found[1]]!r} could be meant; remove one")
+            raise BeepiError(
+                f"both {table.header[found[0]]!r} and {table.header[found[1]]!r} could be meant; remove one"
+            )
         if OTHER_UNITS & set(words(table.header[found[0]])):
             raise BeepiError(f"column {table.header[found[0]]!r} is in another unit; convert it to seconds or g")
     values = table.numbers([found[0] for found in columns])

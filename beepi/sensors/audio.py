@@ -48,5 +48,3 @@ def _mono(channels: Array) -> Array:
     if not np.isfinite(channels).all():
         raise BeepiError("holds samples that are not numbers; export it again as 16-bit sound")
     return loudest_channel(channels)
-
-

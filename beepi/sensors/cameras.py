@@ -29,7 +29,9 @@ def pi_frames(number: int, size: tuple[int, int], rate: float | None) -> Generat
     try:
         camera = Picamera2(number)
     except (IndexError, RuntimeError):
-        raise BeepiError(f"Pi camera {number} is missing or busy; check its cable, and that nothing else uses it") from None
+        raise BeepiError(
+            f"Pi camera {number} is missing or busy; check its cable, and that nothing else uses it"
+        ) from None
     with closing(camera):
         # A video configuration holds the frame rate; a preview one slows down in dim light.
         settings = camera.create_video_configuration(

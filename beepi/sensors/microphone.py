@@ -35,7 +35,9 @@ class Microphone:
                     if not overflowed:
                         yield loudest_channel(samples.T)
         except self._sounddevice.PortAudioError as error:
-            raise BeepiError(f"the microphone failed ({error.args[0]}); check its plug, and that nothing else uses it") from None
+            raise BeepiError(
+                f"the microphone failed ({error.args[0]}); check its plug, and that nothing else uses it"
+            ) from None
 
 
 def loudest_channel(channels: Array) -> Array:

@@ -5,7 +5,21 @@ from pathlib import Path
 from beepi.errors import BeepiError
 
 VIDEO_SUFFIXES = frozenset(
-    {".mp4", ".m4v", ".mov", ".mkv", ".avi", ".webm", ".mts", ".ts", ".h264", ".264", ".h265", ".hevc", ".mjpeg"}
+    {
+        ".mp4",
+        ".m4v",
+        ".mov",
+        ".mkv",
+        ".avi",
+        ".webm",
+        ".mts",
+        ".ts",
+        ".h264",
+        ".264",
+        ".h265",
+        ".hevc",
+        ".mjpeg",
+    }
 )
 AUDIO_SUFFIXES = VIDEO_SUFFIXES | {".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a", ".aac", ".aif", ".aiff"}
 VIBRATION_SUFFIXES = frozenset({".csv", ".tsv", ".wav"})

@@ -50,7 +50,7 @@ class Table:
 
     def number(self, line: int, cells: list[str], column: int) -> float:
         if any(cells[len(self.header) :]):
-            raise BeepiError(f"line {line} has more cells than the header; with decimal commas, separate by semicolons")
+            raise BeepiError(f"line {line} has too many cells; with decimal commas, separate by semicolons")
         if column >= len(cells):
             raise BeepiError(f"line {line} is cut short; complete or remove it")
         try:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
-import av
 import numpy as np
 from av.container import InputContainer
 
@@ -65,5 +65,7 @@ def open_video(path: Path, threads: int = 1, rate: float | None = None) -> Itera
         yield Video(container, threads, rate)
 
 
-def _pixels(plane: av.video.plane.VideoPlane) -> Array:
-    return np.ndarray((plane.height, plane.width), np.uint8, plane, strides=(plane.line_size, 1))
+def _pixels(plane: Any) -> Array:
+    return np.ndarray(
+        (plane.height, plane.width), np.uint8, np.frombuffer(plane, np.uint8), strides=(plane.line_size, 1)
+    )

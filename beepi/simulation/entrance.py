@@ -78,11 +78,13 @@ class Film:
         return np.reshape(rows, (-1, 3))
 
     def frames(self) -> Iterator[Frame]:
-        return (Frame.from_bgr(time, picture) for time, picture in zip(self._times.tolist(), self.pictures(), strict=True))
+        return (
+            Frame.from_bgr(time, picture) for time, picture in zip(self._times.tolist(), self.pictures(), strict=True)
+        )
 
     def pictures(self) -> Iterator[Array]:
         scene, rng, size = self._scene, np.random.default_rng(self._scene.seed), (self._width, self._height)
-        background = scene.background / np.float32(255)
+        background: Array = scene.background / np.float32(255)
         sun = complex(*rng.normal(0, 0.2, 2)) * scene.bee_length
         shade = np.array([0.9, 1, 1.03], np.float32) * rng.uniform(0.3, 0.5)
         clouds = np.tanh(2 * smooth_noise(rng, 24, 32 + math.ceil(scene.seconds * 12), 30))
@@ -123,7 +125,11 @@ class Film:
 
         def outside(side: int) -> complex:
             along = rng.uniform(0, 0.65) * door
-            return (complex(-length, along), complex(width + length, along), complex(rng.uniform(0, width), -length))[side]
+            return (
+                complex(-length, along),
+                complex(width + length, along),
+                complex(rng.uniform(0, width), -length),
+            )[side]
 
         def flight_speed() -> float:
             return rng.uniform(10, 35) * length
@@ -146,5 +152,12 @@ class Film:
         distance = np.interp(np.arange(0, times[-1], 1 / PATH_RATE), times, distance)
         path, heights = np.interp(distance, legs, places), np.interp(distance, legs, heights)
         sway = np.sin(np.arange(len(path)) / PATH_RATE * rng.uniform(3, 9) + rng.uniform(0, 6))
-        sprite = self._scene.sprites[rng.integers(len(self._scene.sprites))]
-        return _Visit(errand, start, path + sway * length * (0.15 + 0.6 * heights), heights, sprite, with_wings(sprite, rng))
+        sprite = self._scene.sprites[int(rng.integers(len(self._scene.sprites)))]
+        return _Visit(
+            errand,
+            start,
+            path + sway * length * (0.15 + 0.6 * heights),
+            heights,
+            sprite,
+            with_wings(sprite, rng),
+        )

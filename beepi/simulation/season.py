@@ -35,7 +35,7 @@ class Day:
 
 
 def _episode(start: float, rise: float, length: float, fall: float) -> Array:
-    return np.interp(MINUTES, np.cumsum([start, rise, length, fall]), (0, 1, 1, 0))
+    return np.asarray(np.interp(MINUTES, np.cumsum([start, rise, length, fall]), (0, 1, 1, 0)))
 
 
 def _power(rng: np.random.Generator, low_db: float, high_db: float) -> float:
@@ -44,14 +44,16 @@ def _power(rng: np.random.Generator, low_db: float, high_db: float) -> float:
 
 def _slow_noise(rng: np.random.Generator, minutes: float) -> Array:
     turns = np.arange(0, 1440 + minutes, minutes)
-    return np.interp(MINUTES, turns, rng.standard_normal(len(turns)))
+    return np.asarray(np.interp(MINUTES, turns, rng.standard_normal(len(turns))))
 
 
 def ordinary_day(rng: np.random.Generator, foragers_per_minute: float, fine: bool = False) -> Day:
     """Everything that is not a swarm, each at about its real frequency. A fine day has only the bees' own doings."""
     day = Day()
     sun = 1.0 if fine else rng.choice([1.0, 0.6, 0.1], p=[0.6, 0.25, 0.15])
-    foraging = _episode(rng.uniform(330, 480), rng.uniform(60, 200), 420, 220) * sun * np.exp(0.25 * _slow_noise(rng, 25))
+    foraging = (
+        _episode(rng.uniform(330, 480), rng.uniform(60, 200), 420, 220) * sun * np.exp(0.25 * _slow_noise(rng, 25))
+    )
     if not fine and rng.random() < 0.25:  # a shower: everyone hurries home, and goes out again after it
         start, length = rng.uniform(0, 1300), rng.uniform(15, 180)
         shower = _episode(start, rng.uniform(1, 8), length, 5)
@@ -68,7 +70,13 @@ def ordinary_day(rng: np.random.Generator, foragers_per_minute: float, fine: boo
     day.weight_change_kg += np.cumsum(foraging) / len(MINUTES) * rng.uniform(0, 4) - away * KG_PER_BEE - MINUTES / 3000
     if sun == 1 and rng.random() < 0.7:
         _orientation_flights(rng, day)
-    for chance, add in ((0.08, _bearding), (0.02, _robbing), (1 / 7, _mowing), (1 / 9, _inspection), (0.015, _harvest)):
+    for chance, add in (
+        (0.08, _bearding),
+        (0.02, _robbing),
+        (1 / 7, _mowing),
+        (1 / 9, _inspection),
+        (0.015, _harvest),
+    ):
         if not fine and rng.random() < chance:
             add(rng, day)
     return day
@@ -133,7 +141,10 @@ def add_swarm(rng: np.random.Generator, day: Day) -> None:
     """Buzz-runners rouse the colony, and then about half of it pours out."""
     start, build_up, length = rng.uniform(540, 960), rng.uniform(3, 15), rng.uniform(5, 15)
     day.swarm_minutes = start - build_up, start
-    roused, departure = _episode(start - build_up, build_up + 1, length - 2, 4), _episode(start, 1, length - 2, 2)
+    roused, departure = (
+        _episode(start - build_up, build_up + 1, length - 2, 4),
+        _episode(start, 1, length - 2, 2),
+    )
     day.flight += (roused > 0) * _power(rng, 8, 20) ** roused * roused
     bees = rng.uniform(1, 3.5) / KG_PER_BEE
     leaving = departure * bees / (departure.sum() * TICK / 60)

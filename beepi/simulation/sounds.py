@@ -23,7 +23,9 @@ def shaped_noise(rng: np.random.Generator, length: int, hertz: Array, level_db: 
     return unit(np.fft.irfft(amplitude.astype(np.float32) * phases, length))
 
 
-def crowd(rng: np.random.Generator, length: int, pitch_hz: float, spread: float, fall_db: float, rate: int = RATE) -> Array:
+def crowd(
+    rng: np.random.Generator, length: int, pitch_hz: float, spread: float, fall_db: float, rate: int = RATE
+) -> Array:
     """Many wings at nearly one pitch: each harmonic widens into a hump. `fall_db` is per octave."""
     hertz = np.geomspace(20, rate / 2, 400)
     harmonics = np.arange(1, 25)[:, None]
@@ -44,7 +46,9 @@ def wander(rng: np.random.Generator, length: int, seconds: float) -> Array:
 
 
 def tone(pitch_hz: Array, harmonics_db: Array) -> Array:
-    cycle = np.fft.irfft(np.append(0, 10 ** (harmonics_db / 20)) * np.exp(1j * np.arange(len(harmonics_db) + 1) ** 2), 4096)
+    cycle = np.fft.irfft(
+        np.append(0, 10 ** (harmonics_db / 20)) * np.exp(1j * np.arange(len(harmonics_db) + 1) ** 2), 4096
+    )
     return unit(cycle[(np.cumsum(pitch_hz) / RATE * 4096).astype(np.int64) % 4096])
 
 

@@ -26,14 +26,14 @@ def mel_edges(top_hz: float) -> Array:
     """Slaney's scale: linear up to 1 kHz, logarithmic above."""
     step = np.log(6.4) / 27
     mels = np.linspace(0, 15 + np.log(top_hz / 1000) / step, BANDS + 2)
-    return np.where(mels < 15, mels * 1000 / 15, 1000 * np.exp(step * (mels - 15)))
+    return np.asarray(np.where(mels < 15, mels * 1000 / 15, 1000 * np.exp(step * (mels - 15))))
 
 
 def cosine_basis(coefficients: int) -> Array:
     """Orthonormal DCT-II: bands @ basis gives MFCCs, and MFCCs @ basis.T the smoothed bands."""
     basis = np.cos(np.pi / BANDS * np.outer(np.arange(BANDS) + 0.5, np.arange(coefficients))) * np.sqrt(2 / BANDS)
     basis[:, 0] /= np.sqrt(2)
-    return basis.astype(np.float32)
+    return np.asarray(basis, np.float32)
 
 
 def _mel_filters() -> Array:
@@ -70,7 +70,7 @@ class Spectra:
         # One window at a time stays in the cache.
         for window, window_power in zip(windows, power, strict=True):
             padded[FFT // 2 : -FFT // 2] = window
-            packed = cv2.dft(frames * _HANN, flags=cv2.DFT_ROWS)
+            packed: Array = cv2.dft(frames * _HANN, flags=cv2.DFT_ROWS)
             packed *= packed
             window_power[:, 0] = packed[:, 0]
             np.add(packed[:, 1:-1:2], packed[:, 2::2], out=window_power[:, 1:])

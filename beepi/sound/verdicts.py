@@ -4,7 +4,16 @@ import cv2
 import numpy as np
 
 from beepi.arrays import Array
-from beepi.sound.features import BAND_HZ, COSINES, FFT, WHOLE_FRAMES, Spectra, bins_between, decibels, to_bands
+from beepi.sound.features import (
+    BAND_HZ,
+    COSINES,
+    FFT,
+    WHOLE_FRAMES,
+    Spectra,
+    bins_between,
+    decibels,
+    to_bands,
+)
 
 # Every microphone, codec and sample rate keeps this range, and it holds the fanning and flight tones.
 BEE_BANDS = (BAND_HZ > 60) & (BAND_HZ < 900)

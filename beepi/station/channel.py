@@ -22,7 +22,9 @@ QUIET_SECONDS = 2.0
 
 
 class Channel:
-    def __init__(self, hive: Hive, kind: str, sensor: Sensor, folder: Path, place: Place, store: Store, clock: Clock) -> None:
+    def __init__(
+        self, hive: Hive, kind: str, sensor: Sensor, folder: Path, place: Place, store: Store, clock: Clock
+    ) -> None:
         self.hive, self.kind = hive, kind
         self.schedule = Schedule(sensor.interval_s)
         self.child: Child | None = None
@@ -70,7 +72,12 @@ class Channel:
         if isinstance(sensor, Camera) and sensor.continuous and self._has_light():
             return "continuous"
         is_due = self.due() <= self._clock.monotonic()
-        if isinstance(sensor, Microphone) and sensor.listener and not is_due and self._place.is_swarm_time(self._clock.now()):
+        if (
+            isinstance(sensor, Microphone)
+            and sensor.listener
+            and not is_due
+            and self._place.is_swarm_time(self._clock.now())
+        ):
             return "listen"
         return None
 
@@ -96,7 +103,11 @@ class Channel:
         if child.finished or now > child.deadline:
             expected = child.answered if child.job.mode != "continuous" else bool(results) or self.fault is not None
             if not (expected or (child.asked_to_stop and child.finished)):
-                cause = "crashed; see the log" if child.finished else "hung and was stopped; check the cable and the power supply"
+                cause = (
+                    "crashed; see the log"
+                    if child.finished
+                    else "hung and was stopped; check the cable and the power supply"
+                )
                 results.append(Result(READING_OF[self.kind](quality="sensor_fault", fault=f"the capture {cause}")))
             child.kill()
             self.child = None

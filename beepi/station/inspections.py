@@ -15,8 +15,8 @@ MOST_MINUTES_AGO = 7 * 24 * 60
 class Inspection(Table):
     """One that was declared afterwards has ended by now, unless its length says otherwise."""
 
-    minutes: float | None = Field(None, gt=0, le=LONGEST_MINUTES)
-    started_minutes_ago: float = Field(0, ge=0, le=MOST_MINUTES_AGO)
+    minutes: float | None = Field(default=None, gt=0, le=LONGEST_MINUTES)
+    started_minutes_ago: float = Field(default=0, ge=0, le=MOST_MINUTES_AGO)
 
     def span(self, now: float) -> tuple[float, float]:
         start = now - self.started_minutes_ago * MINUTE

@@ -18,7 +18,12 @@ def recording_path(sensor: str, source: str, folder: Path) -> Path | None:
     if source == SIMULATED or (sensor == "camera" and LIVE_CAMERA.match(source)):
         return None
     # A microphone's name is free text, so only what exists or looks like a path is taken for one.
-    is_path = os.path.lexists(path) or path.suffix.lower() in AUDIO_SUFFIXES or source.startswith(("/", ".", "~")) or source.endswith("/")
+    is_path = (
+        os.path.lexists(path)
+        or path.suffix.lower() in AUDIO_SUFFIXES
+        or source.startswith(("/", ".", "~"))
+        or source.endswith("/")
+    )
     return path if sensor != "microphone" or is_path else None
 
 

@@ -128,7 +128,10 @@ class Supervisor:
         now = self._clock.now()
         for hive in self._hives.values():
             hive.review(now)
-            was_hurried, hive.hurried = hive.hurried, hive.colony.swarm.is_unsettled(now) and not hive.colony.is_inspected(now)
+            was_hurried, hive.hurried = (
+                hive.hurried,
+                hive.colony.swarm.is_unsettled(now) and not hive.colony.is_inspected(now),
+            )
             if hive.hurried and not was_hurried:
                 log.info("%s: something is odd, so every sensor is read each minute", hive.name)
                 self._request(hive)

@@ -56,7 +56,9 @@ class Store:
             self._db = sqlite3.connect(path, isolation_level=None, timeout=30)
             self._migrate(path)
         except (OSError, sqlite3.OperationalError) as error:
-            raise BeepiError(f"{path} cannot be opened ({error}); set data_dir to a folder that can be written") from None
+            raise BeepiError(
+                f"{path} cannot be opened ({error}); set data_dir to a folder that can be written"
+            ) from None
         except sqlite3.DatabaseError as error:
             raise BeepiError(f"{path} is damaged ({error}); move it aside to start a new one") from None
 
@@ -82,7 +84,8 @@ class Store:
     def add(self, hive: str, time: float, reading: Reading, psd: bytes | None = None) -> None:
         fields = json.dumps(reading.fields(), separators=(",", ":"), allow_nan=False)
         self._db.execute(
-            "INSERT INTO readings (hive, subject, time, fields) VALUES (?, ?, ?, ?)", (hive, reading.subject, time, fields)
+            "INSERT INTO readings (hive, subject, time, fields) VALUES (?, ?, ?, ?)",
+            (hive, reading.subject, time, fields),
         )
         if psd:
             self._db.execute("INSERT INTO spectra VALUES (last_insert_rowid(), ?)", (psd,))
@@ -106,12 +109,15 @@ class Store:
 
     def put(self, *key: str, value: Any) -> None:
         self._db.execute(
-            "INSERT INTO state VALUES (?, ?) ON CONFLICT DO UPDATE SET value = excluded.value WHERE value != excluded.value",
+            "INSERT INTO state VALUES (?, ?) "
+            "ON CONFLICT DO UPDATE SET value = excluded.value WHERE value != excluded.value",
             ("/".join(key), json.dumps(value)),
         )
 
     def inspections(self, hive: str, since: float) -> list[tuple[float, float]]:
-        return self._db.execute("SELECT start, end FROM inspections WHERE hive = ? AND end >= ?", (hive, since)).fetchall()
+        return self._db.execute(
+            "SELECT start, end FROM inspections WHERE hive = ? AND end >= ?", (hive, since)
+        ).fetchall()
 
     def add_inspection(self, hive: str, start: float, end: float) -> None:
         self._db.execute("INSERT OR REPLACE INTO inspections VALUES (?, ?, ?)", (hive, start, end))

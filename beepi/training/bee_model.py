@@ -24,7 +24,7 @@ DOUBTFUL_LENGTHS = (5.0, 44.0)
 INPUT_SPREAD = np.tile(np.array([64.0, 24.0], np.float32), TILE)[:, None, None]
 
 
-def train_bee_model(data: Path, out: Path, scenes: int = 60_000, seed: int = 0, without: str | None = None) -> None:
+def train_bee_model(data: Path, out: Path, seed: int = 0, scenes: int = 45_000, without: str | None = None) -> None:
     seed_everything(seed)
     batches = _batches(ScenePainter(data, seed, without), scenes)
     model = _network()

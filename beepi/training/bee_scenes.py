@@ -122,13 +122,13 @@ class ScenePainter:
             top = self._choose(SIDE)
             band = slice(top, top + int(rng.integers(4, SIDE)))
             scenery[band] = other[band]
-        if rng.random() < 0.25:
+        if rng.random() < 0.3:
             scenery *= rng.uniform(0.15, 0.6)
         return scenery
 
     def _sway(self, background: Array) -> Array:
         rng = self.rng
-        reach = rng.uniform(0.5, 4) if rng.random() < 0.25 else 0
+        reach = rng.uniform(0.5, 6) if rng.random() < 0.25 else 0
         shake = rng.normal(0, rng.choice([0.05, 0.7, 2.5], p=[0.65, 0.25, 0.1]), 2)
         rows, columns = np.indices((SIDE, SIDE), np.float32)
         grain = rng.uniform(8, 40)
@@ -170,7 +170,7 @@ class ScenePainter:
                 text = f"{rng.integers(24):02}:{rng.integers(60):02}:{rng.integers(60):02}"
                 cv2.putText(digits, text, corner, cv2.FONT_HERSHEY_SIMPLEX, size, 255, weight)
                 picture += (ink - picture) * (digits[..., None] / np.float32(255))
-        if rng.random() < 0.15:  # grass and leaves
+        if rng.random() < 0.2:  # grass and leaves
             for _ in range(rng.integers(1, 7)):
                 green = (np.array([rng.uniform(0.1, 0.7), 1, rng.uniform(0.3, 0.85)]) * rng.uniform(0.1, 0.9)).tolist()
                 blade = rng.random() < 0.5
@@ -204,7 +204,8 @@ class ScenePainter:
 
     def _add_bees(self, frame: Array, background: Array, length: float) -> Array:
         rng = self.rng
-        light = self._log_uniform(0.25, 1.5) * min(1, 0.45 + 1.5 * float(background.mean()))
+        # On dark wood a bee is as often lighter than the ground as darker.
+        light = self._log_uniform(0.3 if background.mean() > 0.3 else 0.5, 1.5)
         sun, depth = rng.normal(0, 0.25, 2) * length, self._shade_depth()
         sunny, softness = rng.random() < 0.6, self._log_uniform(0.2, 2.5)
         bees: list[tuple[Array, Pose]] = []
@@ -235,14 +236,16 @@ class ScenePainter:
             if sunny:
                 x, y = (pose.x, pose.y) + sun * (rng.uniform(2, 9) if flying else 1)
                 lay_shadow(frame, sprite, replace(pose, x=x, y=y, blur=softness), depth)
-            if not flying and rng.random() < 0.15:  # a slow walker lingers in the background
-                x, y = (pose.x, pose.y) + rng.uniform(0.35, 0.9) * length * _direction(pose.heading)
-                lay_bee(background, sprite * rng.uniform(0.3, 1), replace(pose, x=x, y=y))
+            if not flying and rng.random() < 0.25:  # a bee that lingers is in the background too, a little aside
+                x, y = (pose.x, pose.y) + rng.uniform(0.35, 1) * length * _direction(rng.uniform(0, math.tau))
+                earlier = replace(pose, x=x, y=y, heading=pose.heading + rng.normal(0, 0.6), blur=rng.uniform(0, 2))
+                lay_bee(background, sprite * rng.uniform(0.3, 1), earlier)
         for _ in range(rng.poisson(3.5 * sunny)):  # shadows of bees out of view
             pose = replace(self._pose(length * rng.uniform(0.7, 1.3)), blur=softness * rng.uniform(0.6, 2))
             lay_shadow(frame, self._sprite(1, rng.random() < 0.8), pose, depth * rng.uniform(0.6, 1))
-        for _ in range(rng.poisson(0.6)):  # bees that have left
-            lay_bee(background, self._sprite(light, False) * rng.uniform(0.3, 1), self._pose(length))
+        for _ in range(rng.poisson(1.2)):  # bees that have left
+            trace = self._sprite(light * rng.uniform(1, 1.5), rng.random() < 0.3) * rng.uniform(0.3, 1)
+            lay_bee(background, trace, replace(self._pose(length * rng.uniform(0.6, 1.2)), blur=rng.uniform(0, 2)))
         for sprite, pose in sorted(bees, key=lambda bee: bee[1].blur):
             lay_bee(frame, sprite, pose)
         return np.array([(pose.x, pose.y, pose.length) for _, pose in bees])
@@ -259,7 +262,9 @@ class ScenePainter:
         pictures = []
         for picture, grain in ((frame, noise), (background, noise / 2)):
             picture = cv2.GaussianBlur(cv2.transform(picture, camera), (0, 0), blur)
-            reduced = Frame.from_bgr(0, (np.clip(picture, 0, 1) * 255).astype(np.uint8)).reduced(1).astype(np.float32)
+            reduced: Array = (
+                Frame.from_bgr(0, (np.clip(picture, 0, 1) * 255).astype(np.uint8)).reduced(1).astype(np.float32)
+            )
             if full_range:
                 reduced = (reduced - (16, 128, 128)) * 1.15 + (0, 128, 128)
             reduced += rng.standard_normal(reduced.shape, np.float32) * (grain, grain / 2, grain / 2)

@@ -36,7 +36,11 @@ SENSOR_SETS = (
 def swarm_delay(soundscape: Soundscape, subjects: tuple[str, ...], seed: int) -> float | None:
     """Minutes from the start of the departure to the alert, after zero to four days of learning."""
     rng = np.random.default_rng(seed)
-    station, foragers, days = SimulatedStation(soundscape, subjects, rng), rng.uniform(60, 250), int(rng.integers(5))
+    station, foragers, days = (
+        SimulatedStation(soundscape, subjects, rng),
+        rng.uniform(60, 250),
+        int(rng.integers(5)),
+    )
     midnight = SPRING + int(rng.integers(10, 90)) * DAY
     for before in range(days, 0, -1):
         station.live(ordinary_day(rng, foragers), midnight - before * DAY)
@@ -59,7 +63,9 @@ def score_swarms(soundscape: Soundscape, seeds: range) -> dict[str, Any]:
     return scores
 
 
-def season_alerts(soundscape: Soundscape, subjects: tuple[str, ...], seed: int, days: int = SEASON_DAYS) -> Counter[str]:
+def season_alerts(
+    soundscape: Soundscape, subjects: tuple[str, ...], seed: int, days: int = SEASON_DAYS
+) -> Counter[str]:
     rng = np.random.default_rng(seed)
     station, foragers = SimulatedStation(soundscape, subjects, rng), rng.uniform(60, 250)
     return Counter(
@@ -79,7 +85,10 @@ def score_seasons(soundscape: Soundscape, seeds: range) -> dict[str, Any]:
 def replay(place: Place, readings: Iterable[tuple[float, Measurement]]) -> Counter[str]:
     colony = Colony(place)
     return Counter(
-        outcome.kind for time, reading in readings for outcome in colony.observe(time, reading) if isinstance(outcome, Alert)
+        outcome.kind
+        for time, reading in readings
+        for outcome in colony.observe(time, reading)
+        if isinstance(outcome, Alert)
     )
 
 
@@ -97,5 +106,7 @@ def morning(clips: list[Recording], label: str | None, seed: int = 0) -> Iterato
 
 def score_real_histories(data: Path, clips: list[Recording]) -> dict[str, Counter[str]]:
     labels = [None, *sorted({clip.label for clip in clips if clip.name.startswith("other/")})]
-    mornings = {f"one-morning+{label or 'nothing'}": replay(Place(49.8, 15.5), morning(clips, label)) for label in labels}
+    mornings = {
+        f"one-morning+{label or 'nothing'}": replay(Place(49.8, 15.5), morning(clips, label)) for label in labels
+    }
     return mornings | {name: replay(place, readings) for name, place, readings in real_seasons(data)}

@@ -37,7 +37,10 @@ def composites(data: Path, seed: int, seconds: float = 30) -> Iterator[tuple[str
     for index, (name, length, rate) in enumerate(SCENERY):
         scenery = empty_scenery(data / "clips" / name)
         scene = Scene(scenery, sprites, length, {}, seconds, cloud=True, shake_px=index % 2, seed=seed + index)
-        yield Path(name).stem, replace(scene, per_minute={"in": rate, "out": rate, "past": rate / 3, "back": rate / 4})
+        yield (
+            Path(name).stem,
+            replace(scene, per_minute={"in": rate, "out": rate, "past": rate / 3, "back": rate / 4}),
+        )
 
 
 def score_composite(model: Model, scene: Scene) -> dict[str, list[int | None]]:

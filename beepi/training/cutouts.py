@@ -87,6 +87,6 @@ def _cut(crop: Array) -> Array | None:
     near_body = cv2.dilate(body, np.ones((11, 11), np.uint8))
     alpha = cv2.GaussianBlur((inside & near_body).astype(np.float32), (0, 0), 0.6)
     layer = np.dstack([crop / np.float32(255) * alpha[..., None], alpha])
-    warp = cv2.getRotationMatrix2D((x, y), angle, BODY / along)
+    warp: Array = cv2.getRotationMatrix2D((x, y), angle, BODY / along)
     warp[:, 2] += ((SIDE - 1) / 2 - x, (SIDE - 1) / 2 - y)
     return cv2.warpAffine(layer, warp, (SIDE, SIDE))

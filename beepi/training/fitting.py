@@ -29,7 +29,9 @@ def yes_or_no_loss(truth: Any, logit: Any) -> Any:
 def fit(model: Any, loss: Callable[[Any, Any], Any], batches: Iterator[tuple[Array, Array]], steps: int) -> None:
     """Three times faster than `model.fit` on a generator, for networks this small."""
     warm_up = steps // 50
-    rate = keras.optimizers.schedules.CosineDecay(1e-4, steps - warm_up, 0.003, warmup_target=5e-3, warmup_steps=warm_up)
+    rate = keras.optimizers.schedules.CosineDecay(
+        1e-4, steps - warm_up, 0.003, warmup_target=5e-3, warmup_steps=warm_up
+    )
     optimizer = keras.optimizers.AdamW(rate, weight_decay=0.02)
     optimizer.build(model.trainable_variables)
 

@@ -81,7 +81,9 @@ class _Mixer:
         else:
             group = SIMULATED
             samples = sounds.coloured_noise(rng, WINDOW, rng.uniform(3, 9)) * gain(rng.uniform(-25, 0))
-            for pitch, level in zip(rng.uniform((85, 200), (150, 300)), rng.permutation([0, rng.uniform(-25, 0)]), strict=True):
+            for pitch, level in zip(
+                rng.uniform((85, 200), (150, 300)), rng.permutation([0, rng.uniform(-25, 0)]), strict=True
+            ):
                 samples += sounds.crowd(rng, WINDOW, pitch, rng.uniform(0.04, 0.16), rng.uniform(3, 11)) * gain(level)
             samples = unit(samples)
         if rng.random() < 0.4:
@@ -110,7 +112,10 @@ class _Mixer:
 
 def gate_examples(clips: list[Recording], spectra: dict[str, Array], seed: int = 0) -> Examples:
     mixer = _Mixer(clips, spectra, seed)
-    inputs, groups = zip(*(mixer.example(index % 2 == 0) for index in trange(EXAMPLES, desc="mixing", mininterval=5)), strict=True)
+    inputs, groups = zip(
+        *(mixer.example(index % 2 == 0) for index in trange(EXAMPLES, desc="mixing", mininterval=5)),
+        strict=True,
+    )
     return Examples(np.array(inputs, np.float32), np.arange(EXAMPLES) % 2 == 0, np.array(groups))
 
 
@@ -133,6 +138,11 @@ def _network(channels: int) -> Any:
     network = keras.Sequential([keras.Input((BANDS, channels)), layers.Reshape((1, BANDS, channels))])
     for filters in (16, 24, 24):
         network.add(layers.Conv2D(filters, (1, 5), (1, 2), "same", activation="relu"))
-    for layer in (layers.Flatten(), layers.Dropout(0.3), layers.Dense(32, activation="relu"), layers.Dense(1)):
+    for layer in (
+        layers.Flatten(),
+        layers.Dropout(0.3),
+        layers.Dense(32, activation="relu"),
+        layers.Dense(1),
+    ):
         network.add(layer)
     return network

@@ -20,14 +20,22 @@ def real_seasons(data: Path) -> Iterator[tuple[str, Place, History]]:
         history = _temperatures(_rows(folder / "hobos" / f"temperature_{town}.csv"), "timestamp", "temperature")
         history += _weights(_rows(folder / "hobos" / weights), "timestamp", "weight", 0.001)
         yield f"hobos-{town}", place, sorted(history, key=lambda entry: entry[0])
-    yield "must-b", Place(55.3, 11.4), _weights(_rows(folder / "must-b" / "weight_site3_hive1.csv"), "date", "resVal", 1)
+    yield (
+        "must-b",
+        Place(55.3, 11.4),
+        _weights(_rows(folder / "must-b" / "weight_site3_hive1.csv"), "date", "resVal", 1),
+    )
     for number in (17, 36, 85):
         rows = _rows(folder / "three-hives" / f"Hive{number}.csv", ";")
         # The files name no place, so a middle latitude stands in.
         yield f"three-hives-{number}", Place(46, 5), _temperatures(rows, "DateTime", f"T{number}")
     rows = _rows(folder / "urban" / "sensor_2021.csv")
     for tag in sorted({row["Tag number"] for row in rows}):
-        yield f"urban-{tag}", Place(45.5, -73.6), _temperatures([row for row in rows if row["Tag number"] == tag], "Date", "temperature")
+        yield (
+            f"urban-{tag}",
+            Place(45.5, -73.6),
+            _temperatures([row for row in rows if row["Tag number"] == tag], "Date", "temperature"),
+        )
 
 
 def _rows(path: Path, separator: str = ",") -> list[dict[str, str]]:
@@ -43,7 +51,8 @@ def _seconds(text: str) -> float:
     try:
         return datetime.fromisoformat(text).replace(tzinfo=UTC).timestamp()
     except ValueError:
-        return datetime.strptime(f"{text}Z", "%d.%m.%Y %H:%M" + ":%S" * (text.count(":") - 1) + "%z").timestamp()
+        spelling = "%d.%m.%Y %H:%M" + ":%S" * (text.count(":") - 1)
+        return datetime.strptime(text, spelling).replace(tzinfo=UTC).timestamp()
 
 
 def _temperatures(rows: list[dict[str, str]], time: str, value: str) -> History:

@@ -26,7 +26,14 @@ from beepi.station.schedule import Schedule
 from beepi.training.sound_data import recordings
 
 PLACE = Place(51.0, 0.0)
-HIVES = ("gruber_queenless", "osbh_CF003_active", "nuhive_H1_queenright", "urban_3629", "osbh_CJ001_queenless", "18-08-07_01_20_11")
+HIVES = (
+    "gruber_queenless",
+    "osbh_CF003_active",
+    "nuhive_H1_queenright",
+    "urban_3629",
+    "osbh_CJ001_queenless",
+    "18-08-07_01_20_11",
+)
 NOISES = {"rain": ("rain",), "engine": ("engine", "chainsaw")}
 CLIP = 6 * RATE
 # Interval and duration in seconds: the daemon's defaults, and five minutes for a thermometer or a scale.
@@ -52,7 +59,9 @@ class Soundscape:
     def _heard(self, hive: int, flight_db: int, noise: str, noise_db: int, variant: int) -> Sound:
         rng = np.random.default_rng([hive, variant, flight_db + 99, noise_db + 99])
         pitch, spread, fall = np.random.default_rng(hive).uniform((225, 0.08, 3), (290, 0.16, 8))
-        samples = self._hives[hive % len(self._hives)] + _unit_hum(sounds.crowd(rng, CLIP, pitch, spread, fall)) * sounds.gain(flight_db)
+        samples = self._hives[hive % len(self._hives)] + _unit_hum(
+            sounds.crowd(rng, CLIP, pitch, spread, fall)
+        ) * sounds.gain(flight_db)
         if noise:
             samples = samples + self._noises[noise][rng.integers(len(self._noises[noise]))] * sounds.gain(noise_db)
         return listen(Ears.shipped(), [samples * np.float32(0.001)]).reading
@@ -114,7 +123,13 @@ class SimulatedStation:
         if subject == "weight":
             return Weight(weight_kg=float(self._weight_kg + day.weight_change_kg[tick] + rng.normal(0, 0.03)))
         if subject == "vibration":
-            power = day.hum[tick] + day.flight[tick] * self._comb_coupling + day.rain[tick] + day.engine[tick] + 3 * day.knocks[tick]
+            power = (
+                day.hum[tick]
+                + day.flight[tick] * self._comb_coupling
+                + day.rain[tick]
+                + day.engine[tick]
+                + 3 * day.knocks[tick]
+            )
             return Vibration(hum_db=_db(power) - 55 + rng.normal(0, 0.7))
         return self._sound(day, tick) if subject == "sound" else self._traffic(day, tick)
 
@@ -122,9 +137,15 @@ class SimulatedStation:
         hum = day.hum[tick]
         power, noise = max((getattr(day, name)[tick], name) for name in ("rain", "engine", "knocks"))
         noise, noise_db = (noise, round(_db(power / hum) / 3) * 3) if power > 0.05 * hum else ("", 0)
-        heard = self._soundscape.heard(self._hive, round(_db(day.flight[tick] / hum)), noise, noise_db, int(self._rng.integers(3)))
+        heard = self._soundscape.heard(
+            self._hive, round(_db(day.flight[tick] / hum)), noise, noise_db, int(self._rng.integers(3))
+        )
         louder = _db(hum) + self._rng.normal(0, 0.7)
-        return replace(heard, level_db=heard.level_db and heard.level_db + louder, hum_db=heard.hum_db and heard.hum_db + louder)
+        return replace(
+            heard,
+            level_db=heard.level_db and heard.level_db + louder,
+            hum_db=heard.hum_db and heard.hum_db + louder,
+        )
 
     def _traffic(self, day: Day, tick: int) -> Traffic:
         leaving, arriving = day.leaving[tick], day.arriving[tick]

@@ -37,7 +37,8 @@ def score_sessions(data: Path, seed: int) -> dict[str, Any]:
         train_swarm_model(sessions, others, path, seed)
         model = Model(path)
         queens = {
-            name: round(float(np.mean(model(swarm_input(bands @ COSINES)) > 0)), 4) for name, bands in queen_hives(data).items()
+            name: round(float(np.mean(model(swarm_input(bands @ COSINES)) > 0)), 4)
+            for name, bands in queen_hives(data).items()
         }
     classes = [[name for name in sessions if name.startswith(letter)] for letter in "NS"]
     by_clip = [np.average([recall[n] for n in names], weights=[len(sessions[n]) for n in names]) for names in classes]

@@ -58,16 +58,16 @@ def _batches(
     def draw(groups: list[Array], count: int) -> Array:
         # Every group weighs the same, however long it was recorded.
         shares = rng.multinomial(count, np.ones(len(groups)) / len(groups))
-        return np.vstack([group[rng.integers(len(group), size=share)] for group, share in zip(groups, shares, strict=True)])
+        return np.vstack(
+            [group[rng.integers(len(group), size=share)] for group, share in zip(groups, shares, strict=True)]
+        )
 
     # The noise-floor session holds no bees, and would teach that a dead microphone is a swarm.
     swarms = [bands for name, bands in sessions.items() if name.startswith("S") and name != NOISE_FLOOR_SESSION]
     normals = [bands for name, bands in sessions.items() if name.startswith("N")]
     is_swarm = (np.arange(BATCH) < SWARMS).astype(np.float32)[:, None]
     while True:
-        bands = np.vstack(
-            [draw(swarms, SWARMS), draw(normals, NORMALS), draw(list(other_hives.values()), OTHER_HIVES)]
-        )
+        bands = np.vstack([draw(swarms, SWARMS), draw(normals, NORMALS), draw(list(other_hives.values()), OTHER_HIVES)])
         # A swarm is heard over the hum of some other hive, and so is an ordinary colony.
         behind = rng.permutation(draw(normals, BATCH))
         behind += (bands - behind)[:, BEE_BANDS].mean(axis=1, keepdims=True) + rng.uniform(-30, -6, (BATCH, 1))

@@ -45,9 +45,16 @@ def spectrum(chunks: Iterable[Array | None], rate: float) -> Spectrum:
     seconds, rate_hz = round(samples / rate, 3), round(rate, 3)
     if not segments or power.sum() < 1e-18 * segments:
         return Spectrum(
-            Vibration(quality="silent" if segments else "too_short", seconds=seconds, sample_rate_hz=rate_hz, gaps=gaps)
+            Vibration(
+                quality="silent" if segments else "too_short",
+                seconds=seconds,
+                sample_rate_hz=rate_hz,
+                gaps=gaps,
+            )
         )
-    psd = np.concatenate([power[:1], 2 * (power[1:-1:2] + power[2:-1:2]), power[-1:]]) / (segments * rate * (_HANN @ _HANN))
+    psd = np.concatenate([power[:1], 2 * (power[1:-1:2] + power[2:-1:2]), power[-1:]]) / (
+        segments * rate * (_HANN @ _HANN)
+    )
     hertz = np.fft.rfftfreq(SEGMENT, 1 / rate)
     hum = psd[(hertz >= FUNDAMENTAL_HZ[0]) & (hertz <= FUNDAMENTAL_HZ[1])].sum() * hertz[1]
     reading = Vibration(
@@ -87,7 +94,10 @@ def _fundamental(hertz: Array, psd: Array, rate: float) -> float | None:
         return None
     correlation = np.fft.irfft(in_band, SEGMENT * LAG_OVERSAMPLING)
     lag_rate = rate * LAG_OVERSAMPLING
-    lags = np.arange(max(1, int(lag_rate / FUNDAMENTAL_HZ[1] * 0.98)), min(int(lag_rate / FUNDAMENTAL_HZ[0] * 1.02), len(correlation) // 2))
+    lags = np.arange(
+        max(1, int(lag_rate / FUNDAMENTAL_HZ[1] * 0.98)),
+        min(int(lag_rate / FUNDAMENTAL_HZ[0] * 1.02), len(correlation) // 2),
+    )
     peaks = lags[(correlation[lags] > correlation[lags - 1]) & (correlation[lags] >= correlation[lags + 1])]
     if not len(peaks) or correlation[peaks].max() < LEAST_CORRELATION * correlation[0]:
         return None

@@ -99,10 +99,9 @@ class Clip:
 
     def _usable(self, frames: Iterator[Frame]) -> Iterator[tuple[int, Frame]]:
         previous = None
-        for number, frame in enumerate(frames):
+        for number, (frame, exposure) in enumerate(quality.exposures(frames)):
             if frame.size != self._size:
                 raise BeepiError(f"the picture changes size at frame {number}; split the video there")
-            exposure = quality.exposure(frame)
             self._exposures[exposure] += 1
             if exposure == "ok":
                 self._seconds += frame.seconds - (frame.seconds if previous is None else previous)
@@ -172,7 +171,11 @@ class Clip:
         self._view = view
 
     def _follow(
-        self, numbers: tuple[int, ...], seconds: list[float], bees: Array, on_bee: Callable[[Bee], object] | None
+        self,
+        numbers: tuple[int, ...],
+        seconds: list[float],
+        bees: Array,
+        on_bee: Callable[[Bee], object] | None,
     ) -> None:
         if math.isnan(self._first_seconds):
             self._first_seconds = seconds[0]
@@ -187,7 +190,7 @@ class Clip:
                 tracks = [0 if is_sure else None for is_sure in sure]
             else:
                 followed = self._tracker.step(time, places[start:stop], scores[start:stop])
-                tracks = [track and track.number for track in followed]
+                tracks = [track.number if track else None for track in followed]
             self._motions += len(tracks) - tracks.count(None)
             if on_bee:
                 for (_, x, y, length, score), track in zip(bees[start:stop].tolist(), tracks, strict=True):

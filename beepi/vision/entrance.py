@@ -76,7 +76,9 @@ class Passages:
         for edge, hiveward in HIVEWARD.items():
             gathered = self._threshold(hiveward)[1]
             # Bees fly out of the picture on every side, but only an entrance hides them in the middle of it.
-            support[edge] = float((gathered * (0.5 + 0.5 * landing) * (1 + ~self._leaves(self.places + self.onward))).sum())
+            support[edge] = float(
+                (gathered * (0.5 + 0.5 * landing) * (1 + ~self._leaves(self.places + self.onward))).sum()
+            )
         second, best = sorted(support, key=support.__getitem__)[-2:]
         return best if support[best] >= max(FEWEST_TO_INFER, 1.5 * support[second]) else None
 

@@ -1,5 +1,10 @@
 """Whether a picture can be counted in at all."""
 
+import math
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
 import cv2
 import numpy as np
 
@@ -10,17 +15,42 @@ from beepi.vision.frames import Frame
 # Video puts black at 16 and white at 235.
 BLACK = 30
 WHITE = 232
+SETTLED_FRAMES = 10
+SETTLED_CHANGE = 0.025
+MOST_SETTLING_FRAMES = 150
 VIEW_SIZE = (64, 48)
 VIEW_BORDER = 12
 LEAST_DETAIL = 0.1
 
 
-def exposure(frame: Frame) -> Quality:
+def exposures(frames: Iterable[Frame]) -> Iterator[tuple[Frame, Quality]]:
+    """A camera that opens blown out or black is not trusted until its brightness has stopped changing."""
+    sampled = ((frame, _sample(frame)) for frame in frames)
+    ahead = deque(islice(sampled, SETTLED_FRAMES))
+    if ahead and not BLACK < (middle := np.median(ahead[0][1])) < WHITE:
+        for following in islice(sampled, MOST_SETTLING_FRAMES):
+            ahead.append(following)
+            if (
+                abs(math.log((ahead[0][1].mean() + 1) / (following[1].mean() + 1))) < SETTLED_CHANGE
+                and _exposure(ahead[0][1]) == "ok"
+            ):
+                break
+            yield ahead.popleft()[0], "dark" if middle <= BLACK else "overexposed"
+    while ahead:
+        ahead.extend(islice(sampled, int(len(ahead) == 1)))
+        frame, sample = ahead.popleft()
+        yield frame, _exposure(sample)
+
+
+def _sample(frame: Frame) -> Array:
     height, width = frame.y.shape
-    sample = np.sort(frame.y[:: max(1, height // 12), :: max(1, width // 16)], axis=None, kind="stable")
-    if sample[-1 - len(sample) // 50] <= BLACK:
+    return np.sort(frame.y[:: max(1, height // 12), :: max(1, width // 16)], axis=None, kind="stable")
+
+
+def _exposure(ordered: Array) -> Quality:
+    if ordered[-1 - len(ordered) // 50] <= BLACK:
         return "dark"
-    return "overexposed" if sample[len(sample) // 10] >= WHITE else "ok"
+    return "overexposed" if ordered[len(ordered) // 10] >= WHITE else "ok"
 
 
 def detail(picture: Array) -> float:

@@ -62,7 +62,10 @@ class BeeLength:
         spots = np.flatnonzero(peaks)
         spots = spots[np.argsort(change.flat[spots], kind="stable")[-TILES_A_LEVEL:]]
         frame, row, column = np.unravel_index(spots, (len(frames), *cells.shape[:2]))
-        top, left = np.clip(row - 1, 0, cells.shape[0] - CELLS), np.clip(column - 1, 0, cells.shape[1] - CELLS)
+        top, left = (
+            np.clip(row - 1, 0, cells.shape[0] - CELLS),
+            np.clip(column - 1, 0, cells.shape[1] - CELLS),
+        )
         corners, one_background = np.column_stack([frame, top, left]), np.zeros(len(frames), np.intp)
         bees = cluster(judge(self._model, block.pictures, tiles.toned(background[None]), one_background, corners))
         # Each level answers for its own octave only, so that no bee is seen twice.

@@ -25,9 +25,7 @@ LOG_LENGTH_STEP = 0.2
 
 _LEVELS = np.arange(256)
 # Lifting the shadows and the colour keeps a dark bee on dark wood above the int8 noise.
-_TONE = np.dstack(
-    [255 * (_LEVELS / 255) ** 0.6 - 128, *[np.clip(2 * (_LEVELS - 128), -128, 127)] * 2]
-).astype(np.int8)
+_TONE = np.dstack([255 * (_LEVELS / 255) ** 0.6 - 128, *[np.clip(2 * (_LEVELS - 128), -128, 127)] * 2]).astype(np.int8)
 
 
 def toned(pictures: Array) -> Array:

@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass, field
 
 SURE = 0.5
+# A nodding leaf, and the trace of a bee that has left, look a little like a bee but go nowhere.
+SURE_IF_STILL = 0.9
 PLACE_VARIANCE = 0.13**2
 SHARED_PLACE_VARIANCE = 0.8**2
 # Near the entrance a bee flies at up to about 1 m/s, which is 80 of its lengths.
@@ -42,6 +44,10 @@ class Track:
     hits: int = 1
     doubts: list[int] = field(default_factory=list)  # waypoints at which it may have become another bee
     in_doubt: bool = False
+
+    @property
+    def has_moved(self) -> bool:
+        return abs(self.end - self.waypoints[0]) > 1 or abs(self.end - self.waypoints[len(self.waypoints) // 2]) > 1
 
     def spread(self, elapsed: float) -> tuple[float, float, float]:
         """The three variances after `elapsed` seconds unseen."""
@@ -117,7 +123,7 @@ class Tracker:
             elif found:
                 found.in_doubt |= index in shared
                 found.extend(seconds, place, score, SHARED_PLACE_VARIANCE if index in shared else PLACE_VARIANCE)
-                if found.hits > ESTABLISHED and found.belief + score < 2 * SURE:
+                if found.hits > ESTABLISHED and found.belief + score < 2 * (SURE if found.has_moved else SURE_IF_STILL):
                     tracks[index] = None
         return tracks
 
