@@ -17,6 +17,11 @@ CAUTION = 1.3
 # Flight is at 200 to 500 Hz and fanning near 100 Hz; Ferrari et al. (2008) heard swarms rise from 110 to 300 Hz.
 HIGHER_HZ = 40.0
 SWARM_LIKE = 0.5
+# A microphone's own tone shifts the score, so one that is well above this hive's usual counts too.
+LEAST_SCORE = 0.25
+ODDS_FACTOR = 4.0
+# With no independent sensor to rule out robbing or an opened hive, a departure must be this much larger.
+ALONE = 1.4
 # Some 10,000 bees leave in ten minutes. A camera resolves only part of that, but far more than foraging.
 SURGE_FACTOR = 2.5
 SURGE_PER_MINUTE = 40.0
@@ -26,7 +31,8 @@ MOST_RETURN = 0.7
 # The brood nest is held within half a degree, and bees warm their flight muscles before they leave.
 WARMER_C = 0.9
 # A bee weighs 0.1 g, so swarms weigh 1 to 4 kg. Foragers leaving take up to 0.4 kg in an hour.
-LIGHTER_KG = 0.55
+LIGHTER_KG = 0.3
+SURELY_LIGHTER_KG = 0.7
 HEAVIEST_SWARM_KG = 6.0
 # Bees cannot leave this fast through a hive entrance, and never arrive this fast.
 LIFTED_KG_PER_MINUTE = 1.0
@@ -41,6 +47,7 @@ class Clue:
     strength: float
     reason: str = ""
     enough_alone: bool = False
+    circumstantial: bool = False  # common enough in other events that two such clues prove nothing
     against: bool = False  # the sensor sees some other cause
     handled: bool = False  # that cause is a person
 
@@ -57,7 +64,7 @@ def clue(history: History, time: float, reading: Measurement, cautious: bool) ->
             return _sound(history, time, reading, margin)
         case Vibration(hum_db=float(level)):
             rise = _louder(history, time, "vibration", level, margin)
-            return rise and Clue(rise[1], f"the comb vibrates {rise[0]:.0f} dB more than usual")
+            return rise and Clue(rise[1], f"the comb vibrates {rise[0]:.0f} dB more than usual", circumstantial=True)
         case Traffic(bees_in_view=float()):
             return _traffic(history, time, reading, margin)
         case Climate(temperature_c=float(temperature)):
@@ -80,12 +87,13 @@ def _sound(history: History, time: float, sound: Sound, margin: float) -> Clue |
         return None
     decibels, strength = rise
     reason = f"the colony is {decibels:.0f} dB louder than usual"
-    if (sound.swarm_score or 0) >= SWARM_LIKE:
-        # With no second sensor to rule out robbing or an opened hive, the rise must be half as large again.
-        return Clue(strength, f"{reason}, and roars like a swarm", enough_alone=strength >= 1.5)
+    score, usual_score = sound.swarm_score or 0, history.signals["sound", "swarm_score"].reference(time) or 0
+    has_risen = score >= LEAST_SCORE and score * (1 - usual_score) >= ODDS_FACTOR * usual_score * (1 - score)
+    if score >= SWARM_LIKE or has_risen:
+        return Clue(strength, f"{reason}, and roars like a swarm", enough_alone=strength >= ALONE)
     pitch = history.signals["sound", "pitch_hz"].reference(time)
     if pitch and sound.pitch_hz and sound.pitch_hz - pitch >= HIGHER_HZ:
-        return Clue(strength, f"{reason}, and {sound.pitch_hz - pitch:.0f} Hz higher")
+        return Clue(strength, f"{reason}, and {sound.pitch_hz - pitch:.0f} Hz higher", circumstantial=True)
     return Clue(min(strength, 0.99))
 
 
@@ -97,14 +105,15 @@ def _traffic(history: History, time: float, traffic: Traffic, margin: float) -> 
             return None
         # A crowd shows no direction, and beards and robbers make one too, so it must be twice as striking.
         strength = traffic.bees_in_view / (2 * SURGE_FACTOR * margin * (usual + 1))
-        return Clue(strength, f"{traffic.bees_in_view:.0f} bees crowd the entrance, where {usual:.0f} are usual")
+        reason = f"{traffic.bees_in_view:.0f} bees crowd the entrance, where {usual:.0f} are usual"
+        return Clue(strength, reason, circumstantial=True)
     if (usual := history.signals["traffic", "out_per_minute"].reference(time)) is None:
         return None
     strength = (leaving - usual) / (margin * ((SURGE_FACTOR - 1) * usual + SURGE_PER_MINUTE))
     if arriving > FEW_RETURN * leaving:
         return Clue(0, against=arriving > MOST_RETURN * leaving and leaving >= SURGE_PER_MINUTE / 2)
     reason = f"{leaving:.0f} bees a minute are leaving and {arriving:.0f} coming in, where {usual:.0f} usually leave"
-    return Clue(strength, reason, enough_alone=strength >= 1.5)
+    return Clue(strength, reason, enough_alone=strength >= ALONE)
 
 
 def _temperature(history: History, time: float, temperature: float, margin: float) -> Clue | None:
@@ -115,7 +124,7 @@ def _temperature(history: History, time: float, temperature: float, margin: floa
     # A probe outside the brood nest follows the sun, and says little.
     threshold = margin * max(WARMER_C, 3 * usual.spread) if usual else CAUTION * WARMER_C
     rise = temperature - reference
-    return Clue(rise / threshold, f"the hive has warmed by {rise:.1f} °C", handled=temperature < lately - OPENED_C)
+    return Clue(rise / threshold, f"the hive has warmed by {rise:.1f} °C", circumstantial=True, handled=temperature < lately - OPENED_C)
 
 
 def _weight(history: History, time: float, weight: float, margin: float) -> Clue | None:
@@ -135,6 +144,7 @@ def _weight(history: History, time: float, weight: float, margin: float) -> Clue
         return Clue(0, handled=True)
     # A lid comes off in one step. A swarm keeps leaving, so more than one step must be downward.
     falls = sorted(-step for step, _ in steps)
-    keeps_falling = len(falls) > 1 and falls[-2] >= 0.08
+    keeps_falling = len(falls) > 1 and falls[-2] >= 0.06
     strength = loss / (LIGHTER_KG * margin)
-    return Clue(strength if keeps_falling else min(strength, 0.99), f"the hive is {loss:.1f} kg lighter")
+    reason = f"the hive is {loss:.1f} kg lighter"
+    return Clue(strength if keeps_falling else min(strength, 0.99), reason, circumstantial=loss < SURELY_LIGHTER_KG)

@@ -7,7 +7,7 @@ from beepi.colony.place import HOUR
 from beepi.readings import Measurement
 
 SIGNALS = {
-    "sound": ("hum_db", "pitch_hz", "level_db"),
+    "sound": ("hum_db", "pitch_hz", "level_db", "swarm_score"),
     "vibration": ("hum_db",),
     "traffic": ("out_per_minute", "bees_in_view"),
     "climate": ("temperature_c",),

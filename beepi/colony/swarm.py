@@ -138,12 +138,16 @@ class SwarmWatch:
         lasted = [run.time - (run.since or run.time) for run in agreeing.values()]
         if not lasted:
             return []
-        if sum(self._history.works(subject, time) for subject in SIGNALS) > 1:
-            confirmed = len(agreeing) > 1 and max(lasted) >= SUSTAINED and min(lasted) <= LONGEST_BUILD_UP
+        clues = [run.clue for run in agreeing.values()]
+        has_second_sensor = sum(self._history.works(subject, time) for subject in SIGNALS) > 1
+        if has_second_sensor and len(clues) < 2:
+            return []
+        # A microphone and an accelerometer hear the same thing, so together they are still one witness.
+        if len(clues) == 1 or set(agreeing) == {"sound", "vibration"}:
+            confirmed = any(each.enough_alone for each in clues) and max(lasted) >= SUSTAINED_ALONE
         else:
-            alone = all(run.clue.enough_alone for run in agreeing.values())
-            confirmed = alone and SUSTAINED_ALONE <= lasted[0] <= LONGEST_BUILD_UP
-        return [run.clue.reason for run in agreeing.values()] if confirmed else []
+            confirmed = not all(each.circumstantial for each in clues) and max(lasted) >= SUSTAINED
+        return [each.reason for each in clues] if confirmed and min(lasted) <= LONGEST_BUILD_UP else []
 
     def _warnings(self, time: float) -> list[str]:
         warnings = ["a young queen is piping"] if self.is_piping(time) else []

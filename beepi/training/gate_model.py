@@ -18,12 +18,13 @@ from tqdm import trange
 from beepi.arrays import Array
 from beepi.simulation import sounds
 from beepi.simulation.sounds import gain, unit
+from beepi.sound import listener
 from beepi.sound.features import BAND_HZ, BANDS, COSINES, RATE, WINDOW, Spectra
 from beepi.sound.verdicts import gate_input
 from beepi.training.fitting import export_int8, fit, seed_everything, yes_or_no_loss
 from beepi.training.sound_data import NOISE_FLOOR_SESSION, RESERVED_GROUP, Recording, through_microphone
 
-EXAMPLES = 50_000
+EXAMPLES = 40_000
 BATCH = 128
 STEPS = 4000
 SIMULATED = "simulated"
@@ -51,9 +52,11 @@ class _Mixer:
         rng = self.rng
         samples, group = self._hive() if is_hive else self._other()
         behind = group
-        if rng.random() < 0.25:
-            extra, behind = self._other() if is_hive or rng.random() < 0.5 else self._hive()
-            samples = samples + extra * gain(rng.uniform(-28, -12))
+        if rng.random() < (0.25 if is_hive else 0.45):
+            # Whichever is louder in the hum band is what the readings would measure.
+            extra, behind = self._other() if is_hive or rng.random() < 0.2 else self._hive()
+            behind_db = rng.uniform(-25, -5) + listener.hum_db(samples[:RATE]) - listener.hum_db(extra[RATE:])
+            samples = samples + extra * gain(min(behind_db, -6 if is_hive else 10))
         samples = unit(through_microphone(rng, samples))
         samples = samples + rng.standard_normal(WINDOW, np.float32) * gain(rng.uniform(-80, -22))
         return gate_input(Spectra.of(samples[None] * 0.05))[0], (group, behind)

@@ -12,9 +12,10 @@ from beepi.arrays import Array
 from beepi.inference import Model, sigmoid
 from beepi.vision import tiles
 from beepi.vision.background import median
-from beepi.vision.clustering import cluster
+from beepi.vision.clustering import SCORE, cluster
 from beepi.vision.frames import Frame, halved
 from beepi.vision.motion import Motion, Subtractor, cover, least_change
+from beepi.vision.shadows import Shadows
 from beepi.vision.tiles import CELL, MARGIN
 
 WEAKEST_LOGIT = -1.0
@@ -70,6 +71,7 @@ class Detector:
         self._model = model
         self._subtractor = subtractor
         self._motion: Motion | None = None
+        self._shadows = Shadows()
         self._samples: deque[Array] = deque(maxlen=SAMPLES)
         self._next_sample = -math.inf
         self._last_seconds = -math.inf
@@ -107,7 +109,9 @@ class Detector:
         return judge(self._model, block.pictures, tiles.toned(backgrounds), background_of, corners)
 
     def detect(self, block: Block, watched: Array | None = None) -> Array:
-        return cluster(self.votes(block, watched))
+        bees = cluster(self.votes(block, watched))
+        bees[:, SCORE] = self._shadows.discounted(bees, block.pictures, self.background)
+        return bees
 
 
 def _with_gain(padded: Array, gain: float) -> Array:

@@ -59,8 +59,11 @@ class Track:
         )
 
     def extend(self, seconds: float, place: complex, score: float, blur: float) -> None:
-        place_variance, covariance, speed_variance = self.spread(seconds - self.end_seconds)
-        expected = self.end + self.velocity * (seconds - self.end_seconds)
+        elapsed = seconds - self.end_seconds
+        expected = self.end + self.velocity * elapsed
+        if abs(place - self.end) < LEAST_REACH < abs(place - expected):  # it has landed
+            self.speed_variance = FIRST_SPEED_VARIANCE
+        place_variance, covariance, speed_variance = self.spread(elapsed)
         total = place_variance + blur
         self.end = expected + (place - expected) * place_variance / total
         self.velocity += (place - expected) * covariance / total
@@ -98,14 +101,17 @@ class Tracker:
             reach, vagueness = math.sqrt(GATE * variance), 2 * math.log(variance)
             if track.hits > 1:
                 reach = min(reach, LEAST_REACH + TURNING * abs(expected - track.end))
-            within, near = max(reach, CONTESTED), 0
+            # A flier can land between two frames, and is then where it was.
+            step = abs(expected - track.end) if track.hits >= ESTABLISHED and elapsed < 1.5 * self._frame_seconds else 0
+            within, near = max(reach, CONTESTED, step + LEAST_REACH), 0
             for index, place in enumerate(places):
                 if (miss := abs(place - expected)) < within:
                     near += miss < CONTESTED
-                    if miss < reach and (scores[index] >= SURE or track.hits >= ESTABLISHED):
-                        cost = miss * miss / variance + vagueness - 3 * scores[index] - 0.5 * min(track.hits, 6)
+                    fits = miss < reach or (step > 0 and abs(place - track.end) < LEAST_REACH)
+                    if fits and (scores[index] >= SURE or track.hits >= ESTABLISHED):
+                        cost = min(miss * miss / variance, GATE) + vagueness - 3 * scores[index] - 0.5 * min(track.hits, 6)
                         pairs.append((cost, index, track.number, track))
-            track.in_doubt |= near != 1
+            track.in_doubt |= near > 1 or elapsed > 1.5 * self._frame_seconds
         pairs.sort()
         tracks: list[Track | None] = [None] * len(places)
         placed = set()
