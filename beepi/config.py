@@ -1,9 +1,10 @@
 """The configuration file: one strict schema, with units in the key names."""
 
 import difflib
+import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
 from pydantic import (
     AfterValidator,
@@ -93,13 +94,35 @@ class Web(Table):
     port: Port = 8080
 
 
+class Nodes(Table):
+    serial_ports: list[str] = []
+
+
+NODE = r"node:[\w-]{1,16}"
+NODE_FORM = "node:NAME (a name has up to 16 letters, digits, - and _)"
+TOPIC = r"mqtt:[^+#]{1,500}"
+
+
 class Sensor(Table):
+    sources: ClassVar[tuple[str, str]] = f"{NODE}|(?!node:|mqtt:).*", f"a device, a recording, a folder or {NODE_FORM}"
     source: str = Field(min_length=1)
     interval_s: Interval
     duration_s: Duration
 
+    @property
+    def node(self) -> str | None:
+        return self.source.removeprefix("node:") if self.source.startswith("node:") else None
+
+    @field_validator("source")
+    @classmethod
+    def _source(cls, source: str) -> str:
+        if "\0" in source or not re.fullmatch(cls.sources[0], source, re.ASCII | re.DOTALL):
+            raise ValueError(f"use {cls.sources[1]}")
+        return source
+
 
 class Camera(Sensor):
+    sources = "(?!node:|mqtt:).*", "picamera, a /dev path, an rtsp:// address, a recording or a folder"
     interval_s: Interval = 900
     duration_s: Duration = 30
     daylight_only: bool = True
@@ -135,15 +158,43 @@ class Microphone(Sensor):
 class Accelerometer(Sensor):
     interval_s: Interval = 900
     duration_s: Duration = 20
+    band_pass: bool = False
+    lifecycle_model: Location | None = None
 
 
-SensorKind = Literal["camera", "microphone", "vibration"]
+class SlowSensor(Sensor):
+    interval_s: Interval = 300
+    duration_s: Duration = 1
+    field: str | None = None
+    unit: str
+
+    @property
+    def topic(self) -> str | None:
+        return self.source.removeprefix("mqtt:") if self.source.startswith("mqtt:") else None
+
+
+class Thermometer(SlowSensor):
+    sources = (
+        f"{NODE}|{TOPIC}|ds18b20(:28-[0-9a-f]+)?|sht3x(:0x4[45])?",
+        f"ds18b20, ds18b20:ID, sht3x, sht3x:0x45, mqtt:TOPIC or {NODE_FORM}",
+    )
+    unit: Literal["C", "F"] = "C"
+
+
+class Scale(SlowSensor):
+    sources = f"{NODE}|{TOPIC}", f"mqtt:TOPIC or {NODE_FORM}"
+    unit: Literal["kg", "g", "lb"] = "kg"
+
+
+SensorKind = Literal["camera", "microphone", "vibration", "climate", "weight"]
 
 
 class Hive(Table):
     camera: Annotated[Camera | None, Shorthand] = None
     microphone: Annotated[Microphone | None, Shorthand] = None
     vibration: Annotated[Accelerometer | None, Shorthand] = None
+    climate: Annotated[Thermometer | None, Shorthand] = None
+    weight: Annotated[Scale | None, Shorthand] = None
 
     @property
     def sensors(self) -> dict[SensorKind, Sensor]:
@@ -154,7 +205,22 @@ class Config(Table):
     station: Station
     mqtt: Mqtt | None = None
     web: Web = Web()
+    nodes: Nodes = Nodes()
     hives: dict[Name, Hive] = {}
+
+    @model_validator(mode="after")
+    def _reachable(self) -> Self:
+        taken = set()
+        for name, hive in self.hives.items():
+            for kind, sensor in hive.sensors.items():
+                if isinstance(sensor, SlowSensor) and sensor.topic and not self.mqtt:
+                    raise ValueError(f"hives.{name}.{kind} comes over MQTT; add [mqtt]")
+                if sensor.node and not (self.mqtt or self.nodes.serial_ports):
+                    raise ValueError(f"hives.{name}.{kind} is on a node; add [mqtt], or serial_ports under [nodes]")
+                if sensor.node and (sensor.node, kind) in taken:
+                    raise ValueError(f"hives.{name}.{kind}: another hive has this node's {kind}; use another node")
+                taken.add((sensor.node, kind))
+        return self
 
 
 def load_config(path: Path) -> Config:

@@ -1,5 +1,6 @@
 """Runs full-int8 models on LiteRT. The daemon and training both score through this."""
 
+import math
 import os
 from functools import cache
 from pathlib import Path
@@ -22,6 +23,14 @@ class Model:
         interpreter = self._interpreters[SMALL_BATCH]
         self._input = interpreter.get_input_details()[0]
         self._output = interpreter.get_output_details()[0]
+
+    @property
+    def input_shape(self) -> tuple[int, ...]:
+        return tuple(self._input["shape"][1:])
+
+    def fits(self, inputs: int, outputs: int) -> bool:
+        sizes = math.prod(self.input_shape), math.prod(self._output["shape"][1:])
+        return sizes == (inputs, outputs) and self._input["dtype"] == self._output["dtype"] == np.int8
 
     def __call__(self, rows: Array) -> Array:
         """One float output for each row. Rows of int8 are taken as already quantised."""

@@ -1,7 +1,7 @@
 """The vocabulary: every record that is stored and published. A payload is a record's fields."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, get_args
 
 Quality = Literal[
     "ok",
@@ -16,11 +16,13 @@ Quality = Literal[
     "silent",
     "clipped",
     "not_hive",
+    "uncalibrated",
 ]
 SwarmState = Literal["unknown", "calm", "watch", "swarming", "swarmed"]
 Stage = Literal[
     "wintering", "awakening", "growth", "early_production", "late_production", "winter_preparation", "unknown"
 ]
+STAGES: tuple[Stage, ...] = get_args(Stage)[:-1]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,6 +76,8 @@ class Vibration(Measurement):
     f0_hz: float | None = None
     rms_g: float | None = None
     hum_db: float | None = None
+    chip_temperature_c: float | None = None
+    stage_chances: dict[str, float] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,6 +91,7 @@ class Climate(Measurement):
 class Weight(Measurement):
     subject = "weight"
     weight_kg: float | None = None
+    raw: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,6 +117,18 @@ class Alert(Reading):
     message: str
     reasons: tuple[str, ...] = ()
     evidence: str | None = None
+
+
+@dataclass(frozen=True)
+class DaySummary:
+    """A hive's means over one UTC day."""
+
+    temperature_c: float | None = None
+    bees_in_view: float | None = None
+    weight_kg: float | None = None
+    hum_db: float | None = None
+    stage_chances: dict[str, float] | None = None
+    noted_stage: Stage | None = None
 
 
 MEASUREMENTS: dict[str, type[Measurement]] = {

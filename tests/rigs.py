@@ -26,7 +26,7 @@ def unavailable(reason):
 
 
 def program(name):
-    path = os.pathsep.join([os.environ["PATH"], "/usr/sbin", str(ROOT / ".tools" / "bin")])
+    path = os.pathsep.join([str(ROOT / ".tools" / "bin"), os.environ["PATH"], "/usr/sbin"])
     return shutil.which(name, path=path) or unavailable(f"{name} is not installed; scripts/test installs it")
 
 

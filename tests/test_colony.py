@@ -1,15 +1,13 @@
 import json
 from datetime import UTC, datetime
-from itertools import groupby
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from beepi.colony.lifecycle import stage_by_calendar
 from beepi.colony.place import DAY, HOUR, MINUTE, Place
 from beepi.colony.state import Colony
-from beepi.readings import Alert, Climate, Sound, Traffic, Vibration, Weight
+from beepi.readings import Climate, Sound, Traffic, Vibration, Weight
 from beepi.training import colony_scores
 from beepi.training.season_data import real_seasons
 from beepi.training.simulated_station import Soundscape
@@ -44,8 +42,7 @@ class Hive:
         for _ in range(round(minutes / step)):
             for reading in (self._calm | {reading.subject: reading for reading in readings}).values():
                 self.past.append((self.now, reading))
-                outcomes = self.colony.observe(self.now, reading, neighbours_fly)
-                self.alerts += [outcome.kind for outcome in outcomes if isinstance(outcome, Alert)]
+                self.alerts += [alert.kind for alert in self.colony.observe(self.now, reading, neighbours_fly)]
             self.now += step * MINUTE
         return self.colony.swarm.verdict(self.now).state
 
@@ -166,25 +163,7 @@ def test_steady_readings_raise_nothing_however_the_clock_jumps(steps):
     colony, now = Colony(PLACE), NOON
     for step, reading in steps:
         now += step
-        assert not any(isinstance(outcome, Alert) for outcome in colony.observe(now, reading))
-
-
-def stages(latitude, start):
-    return [stage_by_calendar(Place(latitude, 0), start + day * DAY).stage for day in range(365)]
-
-
-@pytest.mark.parametrize("latitude", [24, 38, 52, 70, 90])
-def test_stages_run_in_order_and_mirror_in_the_south(latitude):
-    midwinter = datetime(2025, 12, 22, 12, tzinfo=UTC).timestamp()
-    north = stages(latitude, midwinter)
-    assert [stage for stage, _ in groupby(north)] == [
-        "wintering", "awakening", "growth", "early_production", "late_production", "winter_preparation", "wintering",
-    ]  # fmt: skip
-    assert stages(-latitude, midwinter + 365.2425 / 2 * DAY) == north
-
-
-def test_the_calendar_knows_nothing_in_the_tropics():
-    assert set(stages(5, NOON)) == {"unknown"}
+        assert colony.observe(now, reading) == []
 
 
 @pytest.mark.parametrize(("latitude", "june", "december"), [(70, 24, 0), (61, 19, 6), (0, 12, 12), (-45, 9, 16)])

@@ -122,7 +122,8 @@ def test_a_bee_on_the_microphone_is_left_out():
 
 @pytest.mark.parametrize(
     ("name", "codec", "rate"),
-    [("a.wav", "pcm_s24le", 96_000), ("a.wav", "pcm_s16le", 8000), ("a.flac", "flac", 44_100), ("a.mp3", "libmp3lame", 44_100),
+    [("a.wav", "pcm_s24le", 96_000), ("a.wav", "pcm_s16le", 8000), ("a.flac", "flac", 44_100),
+     ("a.mp3", "libmp3lame", 44_100),
      ("a.ogg", "libopus", 48_000), ("a.m4a", "aac", 44_100), ("a.mkv", "aac", 22_050)],
 )  # fmt: skip
 def test_every_format_and_rate_sounds_the_same(tmp_path, capfd, name, codec, rate):

@@ -5,9 +5,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.signal import welch
 
-from beepi.vibration.spectrum import spectrum
+from beepi.vibration.spectrum import Acceleration, spectrum
 from tests import samples
 from tests.rigs import command
+
+
+def at_4_khz(chunks):
+    return spectrum(Acceleration(4000, chunks))
 
 
 def test_the_spectrum_is_welchs(tmp_path, capfd):
@@ -22,22 +26,20 @@ def test_the_spectrum_is_welchs(tmp_path, capfd):
 @given(st.lists(st.integers(0, 4000), max_size=8))
 def test_chunks_of_any_size_give_the_same_spectrum(cuts):
     axes = samples.shaking(1)[:, 1:]
-    assert spectrum(np.split(axes, sorted(cuts)), 4000).psd == pytest.approx(
-        spectrum([axes], 4000).psd, rel=1e-6, abs=0
-    )
+    assert at_4_khz(np.split(axes, sorted(cuts))).psd == pytest.approx(at_4_khz([axes]).psd, rel=1e-6, abs=0)
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(st.floats(105, 545))
 def test_the_fundamental_is_found_between_bins(pitch):
-    assert spectrum([samples.shaking(1, pitch)[:, 1:]], 4000).reading.f0_hz == pytest.approx(pitch, abs=1)
+    assert at_4_khz([samples.shaking(1, pitch)[:, 1:]]).reading.f0_hz == pytest.approx(pitch, abs=1)
 
 
 def test_the_fundamental_is_not_its_loudest_harmonic_and_noise_has_none():
     time = np.arange(8000) / 4000
     buzz = np.sin(2 * np.pi * 130 * time) + 2 * np.sin(2 * np.pi * 260 * time)
-    assert spectrum([buzz[:, None]], 4000).reading.f0_hz == pytest.approx(130, abs=0.5)
-    assert spectrum([np.random.default_rng(0).normal(size=(80_000, 3))], 4000).reading.f0_hz is None
+    assert at_4_khz([buzz[:, None]]).reading.f0_hz == pytest.approx(130, abs=0.5)
+    assert at_4_khz([np.random.default_rng(0).normal(size=(80_000, 3))]).reading.f0_hz is None
 
 
 def test_no_segment_spans_a_gap(tmp_path, capfd):
@@ -45,7 +47,7 @@ def test_no_segment_spans_a_gap(tmp_path, capfd):
     rows[8100:] += (0.5, 1, 0, 0)  # a step, which would splatter over every bin
     _, (result,), _ = command(capfd, "spectrum", samples.write_csv(tmp_path / "frame.csv", rows))
     assert (result["gaps"], result["sample_rate_hz"]) == (1, 4000)
-    assert result["rms_g"] == pytest.approx(spectrum([samples.shaking(4)[:, 1:]], 4000).reading.rms_g, rel=0.01)
+    assert result["rms_g"] == pytest.approx(at_4_khz([samples.shaking(4)[:, 1:]]).reading.rms_g, rel=0.01)
 
 
 @pytest.mark.parametrize("rate", [4000, 44_100])

@@ -7,6 +7,9 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from beepi.geometry import parse_entrance, parse_mask
+from beepi.readings import STAGES
+
+NODE_PARTS = ("adxl355", "i2s", "ds18b20", "sht3x", "hx711", "ds3231", "sd")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -43,6 +46,22 @@ def _number(kind: Callable[[str], float], low: float, high: float) -> Callable[[
         return value
 
     return _explained(parse)
+
+
+def _pair(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise ValueError("join a name and a value with =")
+    return name.strip(), value.strip()
+
+
+def _zone(name: str) -> Any:
+    from zoneinfo import ZoneInfo
+
+    try:
+        return ZoneInfo(name)
+    except (KeyError, OSError):
+        raise ValueError("give a time zone such as UTC or Europe/Berlin") from None
 
 
 def parser() -> argparse.ArgumentParser:
@@ -82,11 +101,49 @@ def parser() -> argparse.ArgumentParser:
     add = command("listen", "judge hive sound", "AUDIO")
     add("--plot", type=Path, metavar="OUT.png", help="draw the spectrogram with the verdicts")
 
-    command("spectrum", "take the spectrum of vibration recordings", "FILE")
+    add = command("spectrum", "take the spectrum of vibration recordings", "FILE")
+    add("--band-pass", action="store_true", help="keep only 50 to 950 Hz")
+    add("--plot", type=Path, metavar="OUT.png", help="draw the spectrum")
 
-    add = command("inspect", "declare an inspection, which raises no alert and stays out of baselines")
-    add("hive", metavar="HIVE")
+    add = command("convert", "convert a vibration recording between .bzz, CSV and WAV")
+    add("input", type=Path, metavar="IN")
+    add("output", type=Path, metavar="OUT")
+
+    add = command("node", "put the firmware and its settings on an ESP32 that runs MicroPython")
+    add("name", metavar="NAME", help='as in the source "node:NAME"')
     add("--config", type=Path, required=True, metavar="FILE")
+    add("--port", required=True, help="the board's serial port")
+    add("--parts", nargs="+", required=True, choices=NODE_PARTS, metavar="PART", help=", ".join(NODE_PARTS))
+    add("--wifi", metavar="SSID", help="send over Wi-Fi, not USB; the password is asked for")
+    add("--broker", metavar="HOST", help="the broker as the node sees it (default: mqtt.host)")
+    add("--sleep", action="store_true", help="sleep deeply between captures")
+    add("--pin", type=_explained(_pair), action="append", default=[], metavar="NAME=GPIO", help="may be repeated")
+
+    def hive_command(name: str, summary: str) -> Callable[..., object]:
+        add = command(name, summary)
+        add("hive", metavar="HIVE")
+        add("--config", type=Path, required=True, metavar="FILE")
+        return add
+
+    add = hive_command("import", "bring in past temperatures, humidities and weights from a CSV file")
+    add("file", type=Path, metavar="FILE.csv")
+    for name in ("time", "temperature", "humidity", "weight"):
+        add(f"--{name}", metavar="COLUMN", help="default: found by name")
+    add("--timezone", type=_explained(_zone), metavar="ZONE", help="of times that state none, such as Europe/Berlin")
+    add("--unit", choices=("kg", "g", "lb", "C", "F"), action="append", default=[], help="may be repeated")
+    add("--day-first", action="store_const", const=True, help="01/02/2024 is in February")
+    add("--month-first", action="store_const", const=False, dest="day_first", help="01/02/2024 is in January")
+    add("--where", type=_explained(_pair), action="append", default=[], metavar="COLUMN=VALUE", help="only these rows")
+
+    add = hive_command("stage", "show the lifecycle stage, or note the stage that you saw")
+    add("stage", nargs="?", choices=STAGES)
+
+    hive_command("scale", "tare or calibrate a scale, while the station runs")
+    add = commands.choices["scale"].add_mutually_exclusive_group(required=True).add_argument
+    add("--tare", action="store_true", help="the platform is empty")
+    add("--known-kg", type=_number(float, 0.1, 300), metavar="KG", help="this much is on the platform")
+
+    add = hive_command("inspect", "declare an inspection, which raises no alert and stays out of baselines")
     add(
         "--minutes",
         type=_number(float, 1, 480),

@@ -28,7 +28,7 @@ def report_each(
         if not found:
             failed = _complain(given, f"the folder holds no recordings; they end in {', '.join(sorted(suffixes))}")
         paths += found
-    _check_outputs([output for output in outputs if output], paths)
+    check_outputs([output for output in outputs if output], paths)
     for path in paths:
         try:
             fields = analyse(path)
@@ -60,7 +60,7 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
-def _check_outputs(outputs: list[Path], inputs: list[Path]) -> None:
+def check_outputs(outputs: list[Path], inputs: list[Path]) -> None:
     if outputs and len(inputs) > 1:
         raise BeepiError(f"{outputs[0]} can hold only one recording's results; give one input")
     for output in outputs:

@@ -10,8 +10,8 @@ from pathlib import Path
 import cv2
 
 from beepi.cli.batch import Fields, replacing, report_each
+from beepi.errors import DAMAGED
 from beepi.inference import shipped
-from beepi.sensors.media import DAMAGED
 from beepi.sensors.recordings import VIDEO_SUFFIXES
 from beepi.sensors.video import open_video
 from beepi.vision.counter import Bee, Clip, Setup

@@ -5,16 +5,13 @@ import time
 from argparse import Namespace
 from contextlib import closing
 
-from beepi.config import load_config
-from beepi.errors import BeepiError
+from beepi.cli.hive_options import hive_config
 from beepi.station.inspections import obey_inspection
 from beepi.store.database import Store, rfc3339
 
 
 def run(options: Namespace) -> int:
-    config = load_config(options.config)
-    if options.hive not in config.hives:
-        raise BeepiError(f"there is no hive {options.hive!r}; use one of {', '.join(config.hives)}")
+    config = hive_config(options)
     command = "OFF" if options.end else json.dumps({"minutes": options.minutes, "started_minutes_ago": options.ago})
     with closing(Store(config.station.data_dir)) as store:
         span = obey_inspection(store, options.hive, command.encode(), time.time())

@@ -7,8 +7,8 @@ from pathlib import Path
 import cv2
 
 from beepi.cli.batch import Fields, replacing, report_each
+from beepi.errors import DAMAGED
 from beepi.sensors.audio import AudioFile
-from beepi.sensors.media import DAMAGED
 from beepi.sensors.recordings import AUDIO_SUFFIXES
 from beepi.sound.listening import Ears, listen
 

@@ -10,6 +10,7 @@ from beepi.errors import BeepiError
 from beepi.inference import sigmoid
 from beepi.sound.features import BIN_HZ, WHOLE_FRAMES, WINDOW_SECONDS, Spectra, bins_between, decibels
 from beepi.sound.listening import Hearing, batches
+from beepi.vibration.spectrum import Spectrum
 
 try:
     from matplotlib.figure import Figure
@@ -48,6 +49,27 @@ def plot_hearing(audio: Iterable[Array], hearing: Hearing, title: str, path: Pat
     below.axhline(0.5, color="0.5", linestyle=":")
     below.set(xlabel="seconds", ylabel="score", ylim=(-0.03, 1.03), xlim=(0, seconds))
     figure.legend(loc="outside lower center", ncols=3, frameon=False)
+    _save(figure, path)
+
+
+def plot_spectrum(spectrum: Spectrum, title: str, path: Path) -> None:
+    figure = Figure((10, 5), layout="constrained")
+    axes = figure.subplots()
+    axes.semilogy(
+        np.asarray(spectrum.frequencies_hz)[1:], np.asarray(spectrum.psd)[1:], label="the axes' densities added"
+    )
+    if spectrum.reading.f0_hz:
+        axes.axvline(spectrum.reading.f0_hz, color="tab:orange", linestyle=":", label="fundamental")
+    axes.set_title(title, parse_math=False)
+    axes.set(
+        xlabel="Hz", ylabel="g²/Hz", xlim=(0, None), ylim=(max(axes.get_ylim()[0], axes.get_ylim()[1] / 1e9), None)
+    )
+    axes.grid(alpha=0.3)
+    axes.legend()
+    _save(figure, path)
+
+
+def _save(figure: Figure, path: Path) -> None:
     try:
         figure.savefig(path, format=path.suffix[1:] or "png")
     except ValueError:

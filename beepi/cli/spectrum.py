@@ -1,9 +1,12 @@
 """`beepi spectrum`"""
 
 from argparse import Namespace
+from functools import partial
 from pathlib import Path
 
-from beepi.cli.batch import Fields, report_each
+import cv2
+
+from beepi.cli.batch import Fields, replacing, report_each
 from beepi.sensors.acceleration import read_acceleration
 from beepi.sensors.recordings import VIBRATION_SUFFIXES
 from beepi.vibration.spectrum import spectrum
@@ -15,12 +18,17 @@ NO_SPECTRUM = {
 
 
 def run(options: Namespace) -> int:
-    return report_each(options, VIBRATION_SUFFIXES, _spectrum, _describe)
+    cv2.setNumThreads(1)
+    return report_each(options, VIBRATION_SUFFIXES, partial(_spectrum, options), _describe, [options.plot])
 
 
-def _spectrum(path: Path) -> Fields:
-    acceleration = read_acceleration(path)
-    result = spectrum(acceleration.chunks, acceleration.rate)
+def _spectrum(options: Namespace, path: Path) -> Fields:
+    result = spectrum(read_acceleration(path), options.band_pass)
+    if options.plot and result.psd is not None:
+        from beepi.cli.plots import plot_spectrum
+
+        with replacing(options.plot) as picture:
+            plot_spectrum(result, f"{path.name}: {_describe(result.reading.fields())}", picture)
     arrays = {"frequencies_hz": result.frequencies_hz, "psd": result.psd}
     return result.reading.fields() | {
         name: None if values is None else values.tolist() for name, values in arrays.items()

@@ -124,7 +124,12 @@ def _temperature(history: History, time: float, temperature: float, margin: floa
     # A probe outside the brood nest follows the sun, and says little.
     threshold = margin * max(WARMER_C, 3 * usual.spread) if usual else CAUTION * WARMER_C
     rise = temperature - reference
-    return Clue(rise / threshold, f"the hive has warmed by {rise:.1f} °C", circumstantial=True, handled=temperature < lately - OPENED_C)
+    return Clue(
+        rise / threshold,
+        f"the hive has warmed by {rise:.1f} °C",
+        circumstantial=True,
+        handled=temperature < lately - OPENED_C,
+    )
 
 
 def _weight(history: History, time: float, weight: float, margin: float) -> Clue | None:

@@ -9,6 +9,7 @@ from astral.sun import elevation
 MINUTE = 60
 HOUR = 3600
 DAY = 86_400
+YEAR_DAYS = 365.2425
 TROPIC = 23.5
 # The calendar is that of Książek et al.'s apiary in central Poland.
 REFERENCE_LATITUDE = 52.0
@@ -32,9 +33,8 @@ class Place:
 
     def days_from_midsummer(self, time: float) -> float:
         """From -183 to 183; negative while the days lengthen."""
-        year = 365.2425
         june_solstice = 171.5
-        return (time / DAY - june_solstice + (year / 2 if self.latitude >= 0 else 0)) % year - year / 2
+        return (time / DAY - june_solstice + (YEAR_DAYS / 2 if self.latitude >= 0 else 0)) % YEAR_DAYS - YEAR_DAYS / 2
 
     def is_swarm_season(self, time: float) -> bool:
         """At 52° from early April to mid August, and longer toward the equator."""

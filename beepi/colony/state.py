@@ -5,11 +5,10 @@ from dataclasses import asdict
 from typing import Any
 
 from beepi.colony.history import History
-from beepi.colony.lifecycle import stage_by_calendar
 from beepi.colony.place import DAY, HOUR, MINUTE, Place
 from beepi.colony.swarm import Episode, SwarmWatch
 from beepi.colony.troubles import FLYING_SHARE, Spell, Troubles
-from beepi.readings import Alert, Lifecycle, Measurement, Reading, Swarm
+from beepi.readings import Alert, Measurement, Swarm
 
 # An opened colony roars and fans for a while after the lid is back on.
 SETTLING = 30 * MINUTE
@@ -28,7 +27,6 @@ class Colony:
         self._troubles = Troubles(place, self._history, spells)
         self._inspections: list[Span] = []
         self._swarm_said: tuple[float, Swarm] | None = None
-        self._stage_said: tuple[float, Lifecycle] | None = None
 
     def saved(self) -> dict[str, Any]:
         spells = {key: asdict(spell) for key, spell in self._troubles.spells.items()}
@@ -60,9 +58,9 @@ class Colony:
             return False
         return (self._troubles.flight_share(*self._history.recent["traffic"][-1]) or 0) >= FLYING_SHARE
 
-    def observe(self, time: float, reading: Measurement, neighbours_fly: bool = False) -> list[Reading]:
+    def observe(self, time: float, reading: Measurement, neighbours_fly: bool = False) -> list[Alert]:
         if self.is_inspected(time):
-            return self.changes(time)
+            return []
         self._history.note(time, reading)
         alerts = []
         if self.swarm.observe(time, reading):
@@ -75,16 +73,12 @@ class Colony:
             alerts.append(alert)
         if not self.swarm.is_leaving(time):
             self._history.learn(time, reading)
-        return [*self.changes(time), *alerts]
+        return alerts
 
-    def changes(self, time: float) -> list[Reading]:
-        """The swarm state and the stage if they have changed; also hourly and daily, to show that they are current."""
-        changes: list[Reading] = []
+    def changes(self, time: float) -> list[Swarm]:
+        """The swarm state if it has changed; also hourly, to show that it is current."""
         swarm = self.swarm.verdict(time)
-        if self._swarm_said is None or swarm != self._swarm_said[1] or abs(time - self._swarm_said[0]) >= HOUR:
-            self._swarm_said = time, swarm
-            changes.append(swarm)
-        if self._stage_said is None or abs(time - self._stage_said[0]) >= DAY:
-            self._stage_said = time, stage_by_calendar(self._place, time)
-            changes.append(self._stage_said[1])
-        return changes
+        if self._swarm_said and swarm == self._swarm_said[1] and abs(time - self._swarm_said[0]) < HOUR:
+            return []
+        self._swarm_said = time, swarm
+        return [swarm]

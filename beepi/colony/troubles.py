@@ -25,8 +25,12 @@ FAULTS = {
     "obscured": "its lens is fogged or covered; wipe it",
 }
 SENSOR_NAMES = {
-    "traffic": "camera", "sound": "microphone", "vibration": "accelerometer", "climate": "thermometer", "weight": "scale",
-}  # fmt: skip
+    "traffic": "camera",
+    "sound": "microphone",
+    "vibration": "accelerometer",
+    "climate": "thermometer",
+    "weight": "scale",
+}
 # A winter cluster quietens over weeks, which the baseline follows. No season takes this much in days.
 SILENT_DB = 15.0
 UNUSUAL_DB = 8.0

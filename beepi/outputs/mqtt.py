@@ -5,7 +5,7 @@ import logging
 import queue
 import secrets
 import ssl
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +20,10 @@ log = logging.getLogger(__name__)
 
 IN_FLIGHT = 20
 LONGEST_COMMAND = 1000
+LONGEST_MESSAGE = 65_536
+
+# Called in paho's thread with a message from another device. It may give a topic and a payload to answer with.
+Handler = Callable[[bytes], tuple[str, bytes] | None]
 
 
 @dataclass(frozen=True)
@@ -46,11 +50,13 @@ def new_client(settings: Mqtt, client_id: str = "") -> Client:
 class Publisher:
     """paho's thread only queues what happened and calls `wake`. The store is touched in `pump` alone."""
 
-    def __init__(self, settings: Mqtt, station: str, store: Store, wake: Callable[[], None]) -> None:
+    def __init__(
+        self, settings: Mqtt, station: str, store: Store, wake: Callable[[], None], handlers: Mapping[str, Handler]
+    ) -> None:
         self.commands: queue.SimpleQueue[Command] = queue.SimpleQueue()
         self.problem: str | None = None
         self._store, self._wake, self._root = store, wake, f"beepi/{station}"
-        self._address = settings.address
+        self._address, self._handlers = settings.address, handlers
         self._sent: int = store.get("cursor", "mqtt") or 0
         self._in_flight: dict[int, int] = {}  # message id to reading id, in order of sending
         self._acknowledgements: queue.SimpleQueue[int] = queue.SimpleQueue()
@@ -109,7 +115,7 @@ class Publisher:
             return
         self.problem = None
         log.info("connected to the broker at %s:%d", *self._address)
-        client.subscribe(f"{self._root}/+/+/set", qos=1)
+        client.subscribe([(f"{self._root}/+/+/set", 1), *((topic, 0) for topic in self._handlers)])
         client.publish(f"{self._root}/status", "online", qos=1, retain=True)
         self._wake()
 
@@ -121,9 +127,14 @@ class Publisher:
         self._acknowledgements.put(message_id)
         self._wake()
 
-    def _on_message(self, _client: Client, _user: Any, message: MQTTMessage) -> None:
-        # A retained command would be obeyed again at every reconnection.
-        if not message.retain and len(message.payload) <= LONGEST_COMMAND and self.commands.qsize() < 100:
+    def _on_message(self, client: Client, _user: Any, message: MQTTMessage) -> None:
+        # A retained command would be obeyed again at every reconnection, and a retained value is of unknown age.
+        if message.retain or len(message.payload) > LONGEST_MESSAGE:
+            return
+        if handler := self._handlers.get(message.topic):
+            if answer := handler(bytes(message.payload)):
+                client.publish(*answer)
+        elif len(message.payload) <= LONGEST_COMMAND and self.commands.qsize() < 100:
             _, _, hive, name, _ = message.topic.split("/")
             self.commands.put(Command(hive, name, bytes(message.payload)))
             self._wake()

@@ -1,7 +1,6 @@
-"""Acceleration from CSV and WAV recordings."""
+"""Acceleration from .bzz, CSV and WAV recordings."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -10,40 +9,74 @@ import soxr
 
 from beepi.arrays import Array
 from beepi.errors import BeepiError
+from beepi.portable.adxl355 import RATE as CHIP_RATE
+from beepi.sensors import bzz
 from beepi.sensors.recordings import require_file
 from beepi.sensors.tables import read_table, words
+from beepi.vibration.spectrum import Acceleration
 
-CHIP_RATE = 4000
 # Faster recordings are brought down to the chip's rate, or 800 samples could not resolve a bee's pitch.
 FASTEST_KEPT = 8000
 SLOWEST_RATE = 200
-CHUNK = 80_000
+CHUNK = 200_000
 COLUMNS = ({"time", "t", "timestamp", "seconds"}, {"x", "ax"}, {"y", "ay"}, {"z", "az"})
 OTHER_UNITS = {"ms", "us", "µs", "ns", "mg", "m", "lsb", "counts", "raw"}
 
 
-@dataclass(frozen=True)
-class Acceleration:
-    rate: float
-    chunks: Iterable[Array | None]  # rows of g, and None at each gap
+def open_acceleration(path: Path) -> Acceleration:
+    return {".wav": _read_wav, ".flac": _read_wav, ".bzz": _read_bzz}.get(path.suffix.lower(), _read_csv)(path)
 
 
 def read_acceleration(path: Path) -> Acceleration:
-    recording = _read_wav(path) if path.suffix.lower() in (".wav", ".flac") else _read_csv(path)
+    """At a rate that suits the spectrum."""
+    recording = open_acceleration(path)
     if recording.rate > FASTEST_KEPT * 1.02:
-        return Acceleration(CHIP_RATE, _slowed(recording))
+        recording.chunks, recording.rate = _slowed(recording.chunks, recording.rate), CHIP_RATE
     return recording
 
 
-def _slowed(recording: Acceleration) -> Iterator[Array | None]:
+def _read_bzz(path: Path) -> Acceleration:
+    require_file(path)
+    with path.open("rb") as file:
+        first = next(iter(bzz.Blocks(file)))
+
+    def chunks() -> Iterator[Array | None]:
+        last, run, samples, seconds = first._replace(number=first.number - 1), bytearray(), 0, 0.0
+        with path.open("rb") as file:
+            blocks = bzz.Blocks(file)
+            for block in blocks:
+                if abs(block.rate / first.rate - 1) > 0.03:
+                    raise BeepiError("it joins captures of different sample rates; give them separately")
+                follows = (block.number, block.time, block.full_scale_g) == (
+                    last.number + 1,
+                    last.time,
+                    last.full_scale_g,
+                )
+                is_gap = bool(samples) and (block.overflow or not follows)
+                if is_gap or len(run) > CHUNK:
+                    yield bzz.in_g(bytes(run), last.full_scale_g)
+                    run.clear()
+                if is_gap:
+                    yield None
+                run += block.raw
+                last, samples, seconds = block, samples + len(block.raw), seconds + len(block.raw) / block.rate
+        yield bzz.in_g(bytes(run), last.full_scale_g)
+        recording.rate = samples / seconds if seconds else first.rate
+        recording.temperature_c, recording.damaged = last.temperature_c, blocks.damaged
+
+    recording = Acceleration(first.rate, chunks(), first.time)
+    return recording
+
+
+def _slowed(chunks: Iterable[Array | None], rate: float) -> Iterator[Array | None]:
     resampler = None
-    for chunk in recording.chunks:
+    for chunk in chunks:
         if chunk is None:
             resampler = None
             yield None
             continue
         if resampler is None:
-            resampler = soxr.ResampleStream(recording.rate, CHIP_RATE, chunk.shape[1], "float64")
+            resampler = soxr.ResampleStream(rate, CHIP_RATE, chunk.shape[1], "float64")
             gravity = chunk.mean(axis=0)  # which would ring in the filter as a step
         yield resampler.resample_chunk(np.ascontiguousarray(chunk - gravity))
     if resampler:

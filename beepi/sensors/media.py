@@ -12,8 +12,6 @@ from av.stream import Stream
 from beepi.errors import BeepiError
 from beepi.sensors.recordings import require_file
 
-DAMAGED = "cut off or damaged, so only the readable part was used; record or copy it again"
-
 
 @contextmanager
 def open_recording(path: Path, kind: str, formats: str) -> Iterator[InputContainer]:

@@ -22,7 +22,7 @@ VIDEO_SUFFIXES = frozenset(
     }
 )
 AUDIO_SUFFIXES = VIDEO_SUFFIXES | {".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a", ".aac", ".aif", ".aiff"}
-VIBRATION_SUFFIXES = frozenset({".csv", ".tsv", ".wav"})
+VIBRATION_SUFFIXES = frozenset({".bzz", ".csv", ".tsv", ".wav"})
 
 
 def recordings_in(folder: Path, suffixes: frozenset[str]) -> list[Path]:

@@ -59,7 +59,7 @@ class Table:
             value = np.nan
         if not np.isfinite(value):
             raise BeepiError(
-                f"line {line}: {self.header[column]} is {cells[column]!r:.40}, not a number; correct or remove that line"
+                f"line {line}: {self.header[column]} is {cells[column]!r:.40}, not a number; correct that line"
             )
         return value
 

@@ -4,12 +4,14 @@ import logging
 from dataclasses import replace
 from pathlib import Path
 
+from beepi.colony import lifecycle
 from beepi.colony.baseline import REMEMBERED_DAYS
 from beepi.colony.place import DAY, Place
 from beepi.colony.state import Colony
-from beepi.readings import Alert
+from beepi.readings import Lifecycle, Reading, Weight
 from beepi.station.evidence import Evidence
 from beepi.station.jobs import Result
+from beepi.station.scale import Scale
 from beepi.store.database import Store
 
 log = logging.getLogger(__name__)
@@ -24,7 +26,9 @@ class Hive:
         self.evidence = Evidence(data_dir, name)
         self.evidence.settle()
         self.colony = Colony(place, store.get("colony", name))
-        self._store = store
+        self.scale = Scale(name, store)
+        self._store, self._place = store, place
+        self._staged: tuple[float, int] | None = None
         self._read_inspections(now)
         self.colony.remember(store.measurements(name, now - REMEMBERED))
 
@@ -32,20 +36,25 @@ class Hive:
         """Call inside a transaction, so that a reading, its alerts and the state are kept together or not at all."""
         self._read_inspections(time)
         reading = replace(result.reading, inspection=self.colony.is_inspected(time))
+        if isinstance(reading, Weight):
+            reading = self.scale.weighed(time, reading)
         self._store.add(self.name, time, reading, result.psd)
         self.evidence.collect()
-        for outcome in self.colony.observe(time, reading, neighbours_fly):
-            if isinstance(outcome, Alert):
-                log.warning("%s: %s", self.name, outcome.message)
-                if outcome.kind == "swarm":
-                    outcome = replace(outcome, evidence=self.evidence.keep(time))
-            self._store.add(self.name, time, outcome)
+        for alert in self.colony.observe(time, reading, neighbours_fly):
+            log.warning("%s: %s", self.name, alert.message)
+            evidence = self.evidence.keep(time) if alert.kind == "swarm" else None
+            self._store.add(self.name, time, replace(alert, evidence=evidence))
         self._store.put("colony", self.name, value=self.colony.saved())
 
     def review(self, now: float) -> None:
-        """States also change with no reading: a swarm has left, or an inspection is declared."""
+        """Stores the swarm state and the stage as they are now, whatever the times of the readings behind them."""
         self._read_inspections(now)
-        if changes := self.colony.changes(now):
+        self.scale.review(now)
+        changes: list[Reading] = [*self.colony.changes(now)]
+        if (staged := (now // DAY, self._store.revision(self.name))) != self._staged:
+            self._staged = staged
+            changes.append(current_stage(self._store, self.name, self._place, now))
+        if changes:
             with self._store.transaction():
                 for change in changes:
                     self._store.add(self.name, now, change)
@@ -54,3 +63,8 @@ class Hive:
     def _read_inspections(self, now: float) -> None:
         # The command line writes them straight into the store.
         self.colony.set_inspections(self._store.inspections(self.name, now - REMEMBERED))
+
+
+def current_stage(store: Store, hive: str, place: Place, now: float) -> Lifecycle:
+    today = int(now // DAY)
+    return lifecycle.lifecycle(place, store.day_summaries(hive, today - lifecycle.REMEMBERED_DAYS, today), today)

@@ -4,9 +4,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from beepi.readings import Measurement, Sound, Traffic, Vibration
+from beepi.readings import Climate, Measurement, Sound, Traffic, Vibration, Weight
 
-READING_OF: dict[str, type[Measurement]] = {"camera": Traffic, "microphone": Sound, "vibration": Vibration}
+READING_OF: dict[str, type[Measurement]] = {
+    "camera": Traffic,
+    "microphone": Sound,
+    "vibration": Vibration,
+    "climate": Climate,
+    "weight": Weight,
+}
 SIMULATED = "simulated"
 
 Mode = Literal["capture", "continuous", "listen"]
@@ -28,6 +34,10 @@ class Result:
     reading: Measurement
     psd: bytes | None = None  # little-endian float32
     memory: dict[str, Any] | None = None
+
+
+def failure(sensor: str, fault: str) -> Result:
+    return Result(READING_OF[sensor](quality="sensor_fault", fault=fault))
 
 
 # A worker's other messages.

@@ -15,13 +15,14 @@ class Schedule:
     last_started: float = -math.inf
     requested: bool = True
 
+    def pace(self, hurried: bool) -> float:
+        return min(self.interval, QUICK_INTERVAL) if hurried else self.interval
+
     def due(self, hurried: bool) -> float:
-        if self.requested:
-            return -math.inf
-        return self.last_started + (min(self.interval, QUICK_INTERVAL) if hurried else self.interval)
+        return -math.inf if self.requested else self.last_started + self.pace(hurried)
 
     def start(self, now: float, hurried: bool) -> None:
         # Counting from when it was due keeps the rhythm, unless that would bunch up readings.
         late = now - self.due(hurried)
-        self.last_started = now - late if 0 <= late < min(self.interval, QUICK_INTERVAL) / 4 else now
+        self.last_started = now - late if 0 <= late < self.pace(True) / 4 else now
         self.requested = False

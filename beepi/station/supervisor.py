@@ -2,6 +2,7 @@
 
 import fcntl
 import logging
+import math
 import socket
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -13,10 +14,13 @@ from beepi.colony.place import Place
 from beepi.config import Config
 from beepi.errors import BeepiError
 from beepi.outputs.mqtt import Command, Publisher
-from beepi.station.channel import Channel
+from beepi.readings import STAGES
+from beepi.station.channels import open_channel
+from beepi.station.channels.channel import Surroundings
 from beepi.station.clock import Clock
 from beepi.station.hive import Hive
 from beepi.station.inspections import obey_inspection
+from beepi.station.remotes import Remotes
 from beepi.store.database import Store
 
 log = logging.getLogger(__name__)
@@ -46,15 +50,19 @@ class Supervisor:
         station, self._store, self._clock = config.station, store, clock
         place = Place(station.latitude, station.longitude)
         self._hives = {name: Hive(name, place, store, station.data_dir, clock.now()) for name in config.hives}
+        around = Surroundings(place, store, clock, station.data_dir / "nodes")
         self._channels = [
-            Channel(self._hives[name], kind, sensor, folder, place, store, clock)
+            open_channel(self._hives[name], kind, sensor, folder, around)
             for name, hive in config.hives.items()
             for kind, sensor in hive.sensors.items()
         ]
         self._stopping = False
         self._bell, self._bell_push = socket.socketpair()
         self._bell_push.setblocking(False)
-        self._publisher = Publisher(config.mqtt, station.name, store, self._wake) if config.mqtt else None
+        self._remotes = Remotes(config, self._channels, around, self._wake)
+        self._publisher = None
+        if config.mqtt:
+            self._publisher = Publisher(config.mqtt, station.name, store, self._wake, self._remotes.handlers)
 
     def run(self, until: Callable[[], bool] = lambda: False) -> None:
         while not (self._stopping or until()):
@@ -62,7 +70,9 @@ class Supervisor:
 
     def run_once(self) -> bool:
         """Reads each sensor once and publishes. False if any of that failed."""
-        while not self._stopping and any(channel.child or channel.schedule.requested for channel in self._channels):
+        while not self._stopping and any(
+            channel.is_capturing or channel.schedule.requested for channel in self._channels
+        ):
             self._turn(once=True)
         for hive in self._hives.values():
             hive.review(self._clock.now())
@@ -98,6 +108,7 @@ class Supervisor:
         for channel in self._channels:
             if channel.child:
                 channel.child.kill()
+        self._remotes.close()
         if self._publisher:
             self._publisher.close()
         self._bell.close()
@@ -108,6 +119,7 @@ class Supervisor:
         if not once:
             self._obey()
             self._review()
+            self._remotes.review()
         wake_at = min([self._clock.monotonic() + LONGEST_SLEEP, *self._start_due(once)])
         if self._publisher:
             self._publisher.pump()
@@ -157,6 +169,8 @@ class Supervisor:
                 is_due = False
             if channel.child:
                 yield channel.child.deadline
+            elif channel.is_capturing:  # its result is ready already
+                yield -math.inf
             if not (once or is_due or channel.is_capturing):
                 yield channel.due()
 
@@ -175,8 +189,10 @@ class Supervisor:
             obey_inspection(self._store, command.hive, command.payload, self._clock.now())
         elif command.name == "capture":
             self._request(self._hives[command.hive])
+        elif command.name == "stage" and (stage := command.payload.decode(errors="replace").strip().lower()) in STAGES:
+            self._store.note_stage(command.hive, self._clock.now(), stage)
         else:
-            raise BeepiError("the commands are inspection and capture")
+            raise BeepiError(f"the commands are inspection, capture, and stage with one of {', '.join(STAGES)}")
 
     def _sleep(self, seconds: float) -> bool:
         """False if the time ran out with nothing heard."""

@@ -10,7 +10,8 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 
 from beepi.errors import BeepiError
-from beepi.station.jobs import PROGRESS, READING_OF, Job, Result
+from beepi.portable.faults import SensorFault
+from beepi.station.jobs import PROGRESS, Job, failure
 
 ORPHAN_SECONDS = 10
 PROGRESS_SECONDS = 5
@@ -52,9 +53,9 @@ def main() -> None:
             # Each kind of job loads only its own libraries.
             name = "listener" if job.mode == "listen" else job.sensor
             importlib.import_module(f"beepi.station.captures.{name}").capture(job, link)
-        except BeepiError as error:
+        except (BeepiError, SensorFault) as error:
             fault = f"{job.recording.name}: {error}" if job.recording else str(error)
-            link.send(Result(READING_OF[job.sensor](quality="sensor_fault", fault=fault)))
+            link.send(failure(job.sensor, fault))
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from beepi.errors import BeepiError
-from beepi.readings import MEASUREMENTS, Measurement, Reading
+from beepi.readings import MEASUREMENTS, DaySummary, Measurement, Reading
+from beepi.store import days
 
 FILE_NAME = "beepi.sqlite3"
 # The schema version is the number of these that have been applied. Add to the list; never edit it.
@@ -18,7 +19,8 @@ MIGRATIONS = (
     """
     CREATE TABLE readings (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
-        hive TEXT NOT NULL, subject TEXT NOT NULL, time REAL NOT NULL, fields TEXT NOT NULL
+        hive TEXT NOT NULL, subject TEXT NOT NULL, time REAL NOT NULL, fields TEXT NOT NULL,
+        imported INTEGER NOT NULL DEFAULT 0
     );
     CREATE INDEX readings_by_hive ON readings (hive, subject, time);
     CREATE TABLE spectra (reading INTEGER PRIMARY KEY REFERENCES readings, psd BLOB NOT NULL);
@@ -27,6 +29,8 @@ MIGRATIONS = (
         hive TEXT NOT NULL, sensor TEXT NOT NULL, name BLOB NOT NULL, size INTEGER NOT NULL,
         PRIMARY KEY (hive, sensor, name, size)
     ) WITHOUT ROWID;
+    CREATE TABLE days (hive TEXT, day INTEGER, summary TEXT NOT NULL, PRIMARY KEY (hive, day)) WITHOUT ROWID;
+    CREATE TABLE stage_notes (hive TEXT NOT NULL, time REAL NOT NULL, stage TEXT NOT NULL);
     CREATE TABLE state (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
     """,
 )
@@ -89,9 +93,50 @@ class Store:
         )
         if psd:
             self._db.execute("INSERT INTO spectra VALUES (last_insert_rowid(), ?)", (psd,))
+        self._db.execute("DELETE FROM days WHERE hive = ? AND day = ?", (hive, int(time // days.DAY)))
+
+    def import_values(self, hive: str, blank: Measurement, field: str, values: Mapping[float, float]) -> int:
+        """Past values, which are never published. One that is already there stays. Gives the number added."""
+        added, fields = 0, json.dumps(blank.fields(), separators=(",", ":"))
+        for time, value in values.items():
+            key = hive, blank.subject, time
+            row = self._db.execute(
+                "SELECT id FROM readings WHERE hive = ? AND subject = ? AND time = ?", key
+            ).fetchone()
+            identity = (
+                row[0]
+                if row
+                else self._db.execute("INSERT INTO readings VALUES (NULL, ?, ?, ?, ?, 1)", (*key, fields)).lastrowid
+            )
+            added += self._db.execute(
+                "UPDATE readings SET fields = json_set(fields, :path, :value) "
+                "WHERE id = :id AND imported AND fields ->> :path IS NULL",
+                {"path": f"$.{field}", "value": value, "id": identity},
+            ).rowcount
+        self._db.execute("DELETE FROM days WHERE hive = ?", (hive,))
+        self._revise(hive)
+        return added
+
+    def note_stage(self, hive: str, time: float, stage: str) -> None:
+        self._db.execute("INSERT INTO stage_notes VALUES (?, ?, ?)", (hive, time, stage))
+        self._revise(hive)
+
+    def revision(self, hive: str) -> int:
+        """Rises whenever the hive's past is changed, by this process or another."""
+        return self.get("revision", hive) or 0
+
+    def _revise(self, hive: str) -> None:
+        self.put("revision", hive, value=self.revision(hive) + 1)
+
+    def day_summaries(self, hive: str, first: int, today: int) -> dict[int, DaySummary]:
+        with self.transaction():
+            return days.summaries(self._db, hive, first, today)
 
     def after(self, last_id: int, limit: int) -> list[Record]:
-        rows = self._db.execute("SELECT * FROM readings WHERE id > ? ORDER BY id LIMIT ?", (last_id, limit))
+        rows = self._db.execute(
+            "SELECT id, hive, subject, time, fields FROM readings WHERE id > ? AND NOT imported ORDER BY id LIMIT ?",
+            (last_id, limit),
+        )
         return [Record(id, hive, subject, time, json.loads(fields)) for id, hive, subject, time, fields in rows]
 
     def measurements(self, hive: str, since: float) -> Iterator[tuple[float, Measurement]]:
@@ -125,9 +170,9 @@ class Store:
     def end_inspections(self, hive: str, now: float) -> None:
         self._db.execute("UPDATE inspections SET end = ? WHERE hive = ? AND ? BETWEEN start AND end", (now, hive, now))
 
-    def taken(self, hive: str, sensor: str) -> set[tuple[bytes, int]]:
-        """The name and size of each file that has been taken from a folder."""
-        return set(self._db.execute("SELECT name, size FROM taken WHERE hive = ? AND sensor = ?", (hive, sensor)))
+    def is_taken(self, hive: str, sensor: str, name: bytes, size: int) -> bool:
+        query = "SELECT 1 FROM taken WHERE (hive, sensor, name, size) = (?, ?, ?, ?)"
+        return self._db.execute(query, (hive, sensor, name, size)).fetchone() is not None
 
     def mark_taken(self, hive: str, sensor: str, name: bytes, size: int) -> None:
         self._db.execute("INSERT OR IGNORE INTO taken VALUES (?, ?, ?, ?)", (hive, sensor, name, size))

@@ -10,7 +10,7 @@ import numpy as np
 
 from beepi.colony.place import DAY, Place
 from beepi.colony.state import Colony
-from beepi.readings import Alert, Measurement
+from beepi.readings import Measurement
 from beepi.simulation import sounds
 from beepi.simulation.season import add_swarm, ordinary_day
 from beepi.sound.listening import Ears, listen
@@ -84,12 +84,7 @@ def score_seasons(soundscape: Soundscape, seeds: range) -> dict[str, Any]:
 
 def replay(place: Place, readings: Iterable[tuple[float, Measurement]]) -> Counter[str]:
     colony = Colony(place)
-    return Counter(
-        outcome.kind
-        for time, reading in readings
-        for outcome in colony.observe(time, reading)
-        if isinstance(outcome, Alert)
-    )
+    return Counter(alert.kind for time, reading in readings for alert in colony.observe(time, reading))
 
 
 def morning(clips: list[Recording], label: str | None, seed: int = 0) -> Iterator[tuple[float, Measurement]]:

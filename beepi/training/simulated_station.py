@@ -96,8 +96,8 @@ class SimulatedStation:
                 if end <= tick:
                     del arriving[subject]
                     listening_since = tick if subject == "sound" else listening_since
-                    outcomes = self.colony.observe(now, self._read(subject, day, start))
-                    alerts += [(float(MINUTES[tick]), alert) for alert in outcomes if isinstance(alert, Alert)]
+                    raised = self.colony.observe(now, self._read(subject, day, start))
+                    alerts += [(float(MINUTES[tick]), alert) for alert in raised]
             listens = "sound" in self._schedules and not self._hurried and PLACE.is_swarm_time(now)
             if listens and hum_db[tick] > hum_db[listening_since : tick + 1].min() + listener.RISE_DB:
                 self.colony.swarm.look_closer(now)

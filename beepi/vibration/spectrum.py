@@ -1,13 +1,14 @@
 """Welch's spectrum and the autocorrelation fundamental, as Książek et al. take them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from beepi.arrays import Array
+from beepi.errors import DAMAGED
 from beepi.readings import Vibration
 
 SEGMENT = 800
@@ -17,7 +18,20 @@ FUNDAMENTAL_HZ = (100, 550)
 # Noise in that band alone correlates with itself by about 0.13.
 LEAST_CORRELATION = 0.25
 LAG_OVERSAMPLING = 16
+# The paper's filter, which takes out the hive's own structural modes and what lies above the bees.
+BAND_PASS_HZ = (50, 950)
 _HANN = np.hanning(SEGMENT + 1)[:-1]
+
+
+@dataclass
+class Acceleration:
+    """For a file that is read as it goes, the other fields are final only once `chunks` have been taken."""
+
+    rate: float
+    chunks: Iterable[Array | None]  # rows of g, a column for each axis; None is a gap, which no segment spans
+    time: int = 0
+    temperature_c: float | None = None
+    damaged: bool = False
 
 
 @dataclass(frozen=True)
@@ -27,11 +41,10 @@ class Spectrum:
     psd: Array | None = None  # g²/Hz, the axes' densities added
 
 
-def spectrum(chunks: Iterable[Array | None], rate: float) -> Spectrum:
-    """`chunks` are rows of samples in g, a column for each axis. None marks a gap, which no segment spans."""
+def spectrum(acceleration: Acceleration, band_pass: bool = False) -> Spectrum:
     power, segments, samples, gaps = np.zeros(SEGMENT), 0, 0, 0
     left_over: Array | None = None
-    for chunk in chunks:
+    for chunk in acceleration.chunks:
         if chunk is None:
             left_over, gaps = None, gaps + 1
             continue
@@ -42,25 +55,25 @@ def spectrum(chunks: Iterable[Array | None], rate: float) -> Spectrum:
             power += _packed_power(axes)
         segments += count
         left_over = axes[:, count * STEP :]
-    seconds, rate_hz = round(samples / rate, 3), round(rate, 3)
+    rate = acceleration.rate
+    reading = Vibration(
+        seconds=round(samples / rate, 3),
+        sample_rate_hz=round(rate, 3),
+        gaps=gaps,
+        chip_temperature_c=acceleration.temperature_c,
+        fault=DAMAGED if acceleration.damaged else None,
+    )
     if not segments or power.sum() < 1e-18 * segments:
-        return Spectrum(
-            Vibration(
-                quality="silent" if segments else "too_short",
-                seconds=seconds,
-                sample_rate_hz=rate_hz,
-                gaps=gaps,
-            )
-        )
+        return Spectrum(replace(reading, quality="silent" if segments else "too_short"))
     psd = np.concatenate([power[:1], 2 * (power[1:-1:2] + power[2:-1:2]), power[-1:]]) / (
         segments * rate * (_HANN @ _HANN)
     )
     hertz = np.fft.rfftfreq(SEGMENT, 1 / rate)
+    if band_pass:
+        psd *= _butterworth_power(hertz, rate, BAND_PASS_HZ, order=5)
     hum = psd[(hertz >= FUNDAMENTAL_HZ[0]) & (hertz <= FUNDAMENTAL_HZ[1])].sum() * hertz[1]
-    reading = Vibration(
-        seconds=seconds,
-        sample_rate_hz=rate_hz,
-        gaps=gaps,
+    reading = replace(
+        reading,
         f0_hz=_fundamental(hertz, psd, rate),
         rms_g=float(f"{np.sqrt(psd.sum() * hertz[1]):.4g}"),
         hum_db=round(float(10 * np.log10(hum)), 1) if hum else None,
@@ -81,15 +94,16 @@ def _packed_power(axes: Array) -> Array:
     return power
 
 
-def butterworth_power(hertz: Array, low_hz: float, high_hz: float, order: int) -> Array:
-    """The power response of a Butterworth band-pass."""
-    detuning = (hertz**2 - low_hz * high_hz) / (np.maximum(hertz, 1e-3) * (high_hz - low_hz))
-    return np.asarray(1 / (1 + detuning ** (2 * order)))
+def _butterworth_power(hertz: Array, rate: float, band_hz: tuple[float, float], order: int) -> Array:
+    """The power response of a digital Butterworth band-pass."""
+    warped, (low, high) = (np.tan(np.pi * np.clip(np.divide(each, rate), 1e-5, 0.49999)) for each in (hertz, band_hz))
+    detuning = (warped**2 - low * high) / (warped * max(high - low, 1e-9))
+    return np.asarray(1 / (1 + np.minimum(np.abs(detuning), 1e6) ** (2 * order)))
 
 
 def _fundamental(hertz: Array, psd: Array, rate: float) -> float | None:
     """The autocorrelation is the spectrum's inverse transform, so it needs no second pass over the samples."""
-    in_band = psd * butterworth_power(hertz, *FUNDAMENTAL_HZ, order=10)
+    in_band = psd * _butterworth_power(hertz, rate, FUNDAMENTAL_HZ, order=10)
     if in_band.sum() < 1e-6 * psd.sum():
         return None
     correlation = np.fft.irfft(in_band, SEGMENT * LAG_OVERSAMPLING)

@@ -78,4 +78,4 @@ def cover(masks: Array) -> Array:
     touched = cv2.dilate(tall, np.ones((CELLS, CELLS), np.uint8), anchor=(0, 0))[frame * pitch + top, left]
     # Of tiles that nearly coincide one is enough, which bounds the work however speckled the mask is.
     _, kept = np.unique(((frame * pitch + top // 2) * width + left // 2)[touched > 0], return_index=True)
-    return np.column_stack([frame, top, left])[touched > 0].take(kept, axis=0)
+    return np.asarray(np.column_stack([frame, top, left])[touched > 0][kept])

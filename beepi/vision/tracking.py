@@ -109,7 +109,9 @@ class Tracker:
                     near += miss < CONTESTED
                     fits = miss < reach or (step > 0 and abs(place - track.end) < LEAST_REACH)
                     if fits and (scores[index] >= SURE or track.hits >= ESTABLISHED):
-                        cost = min(miss * miss / variance, GATE) + vagueness - 3 * scores[index] - 0.5 * min(track.hits, 6)
+                        cost = (
+                            min(miss * miss / variance, GATE) + vagueness - 3 * scores[index] - 0.5 * min(track.hits, 6)
+                        )
                         pairs.append((cost, index, track.number, track))
             track.in_doubt |= near > 1 or elapsed > 1.5 * self._frame_seconds
         pairs.sort()

@@ -7,10 +7,10 @@ from itertools import chain
 
 import cv2
 
+from beepi.errors import DAMAGED
 from beepi.geometry import parse_entrance, parse_mask
 from beepi.inference import shipped
 from beepi.sensors.cameras import LiveFeed, pi_frames, rtsp_frames, usb_frames
-from beepi.sensors.media import DAMAGED
 from beepi.sensors.video import open_video
 from beepi.sensors.video_writer import kept_as_video
 from beepi.station.jobs import SIMULATED, Job, Result

@@ -35,8 +35,8 @@ def capture(job: Job, link: Link) -> None:
             yield chunk
 
     if job.recording:
+        from beepi.errors import DAMAGED
         from beepi.sensors.audio import AudioFile
-        from beepi.sensors.media import DAMAGED
 
         recording = AudioFile(job.recording)
         hearing = listen(Ears.shipped(), noted(recording))

@@ -1,17 +1,43 @@
-"""Takes the spectrum of one vibration recording."""
+"""Takes the spectrum of one read of the ADXL355, or of a recording."""
 
-from beepi.sensors.acceleration import CHIP_RATE, Acceleration, read_acceleration
-from beepi.station.jobs import Job, Result
+from dataclasses import replace
+
+import cv2
+
+from beepi.errors import BeepiError
+from beepi.portable.adxl355 import RATE
+from beepi.station.jobs import SIMULATED, Job, Result
 from beepi.station.worker import Link
-from beepi.vibration.spectrum import spectrum
+from beepi.vibration.spectrum import Acceleration, spectrum
 
 
 def capture(job: Job, link: Link) -> None:
+    cv2.setNumThreads(1)
+    result = spectrum(_acceleration(job), job.settings["band_pass"])
+    reading, model = result.reading, job.settings["lifecycle_model"]
+    if result.psd is not None and model:
+        from beepi.station.own_models import stage_chances
+
+        try:
+            reading = replace(
+                reading, stage_chances=stage_chances(model, result.psd, job.settings["source"] == SIMULATED)
+            )
+        except BeepiError as error:
+            reading = replace(reading, fault=str(error))
+    link.send(Result(reading, psd=None if result.psd is None else result.psd.astype("<f4").tobytes()))
+
+
+def _acceleration(job: Job) -> Acceleration:
+    source, seconds = job.settings["source"], job.settings["duration_s"]
     if job.recording:
-        acceleration = read_acceleration(job.recording)
-    else:
+        from beepi.sensors.acceleration import read_acceleration
+
+        return read_acceleration(job.recording)
+    if source == SIMULATED:
         from beepi.simulation.day import shaking
 
-        acceleration = Acceleration(CHIP_RATE, [shaking(job.time, job.settings["duration_s"], CHIP_RATE)])
-    result = spectrum(acceleration.chunks, acceleration.rate)
-    link.send(Result(result.reading, psd=None if result.psd is None else result.psd.astype("<f4").tobytes()))
+        return Acceleration(RATE, [shaking(job.time, seconds, RATE)])
+    from beepi.sensors.accelerometer import read_adxl355
+
+    bus, device = map(int, (source.partition(":")[2] or "0.0").split("."))
+    return read_adxl355(bus, device, seconds)

@@ -1,0 +1,80 @@
+"""Sends stored captures a chunk at a time. The station says which byte it wants next, so either side may restart."""
+
+import os
+import struct
+
+import utime
+
+from beepi.firmware.clock import EARLIEST
+from beepi.portable import link
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from beepi.firmware.spool import Spool
+    from beepi.firmware.transports import Mqtt, Serial
+
+TRIES = 5
+ANSWER_MS = 1000
+# Then the loop gets a turn, so that a backlog does not hold up captures.
+LONGEST_TURN_MS = 5000
+
+
+class Courier:
+    def __init__(self, name: str, transport: "Mqtt | Serial", spool: "Spool", feed: "Callable[[], None]") -> None:
+        self._name, self._transport, self._spool, self._feed = link.padded(name), transport, spool, feed
+
+    def greet(self) -> "tuple[int, ...] | None":
+        """The station's time, and its interval for each sensor."""
+        answer = self._ask((os.urandom(8), 0, 0, 0, 0, 0), 0, b"")
+        return answer and answer[1:]
+
+    def send_oldest(self) -> bool:
+        """False if the station has stopped answering."""
+        if not (path := self._spool.oldest()):
+            return True
+        size, offset, began = os.stat(path)[6], 0, utime.ticks_ms()
+        try:
+            stem, suffix = path.split("/")[-1].split(".")
+            time, identity, sensor, crc = stem.split("-")
+            kinds = link.SENSORS.index(sensor), link.SUFFIXES.index(suffix)
+            item = (
+                bytes.fromhex(identity),
+                kinds[0],
+                kinds[1],
+                int(time) * (int(time) >= EARLIEST),
+                size,
+                int(crc, 16),
+            )
+        except ValueError:  # not one of ours
+            offset = link.REJECTED
+        with open(path, "rb") as file:
+            while offset < size:
+                if utime.ticks_diff(utime.ticks_ms(), began) > LONGEST_TURN_MS:
+                    return True
+                file.seek(offset)
+                if not (answer := self._ask(item, offset, file.read(link.CHUNK_BYTES))):
+                    return False
+                offset = answer[0]
+        if offset == link.REJECTED:  # damaged on the card; a reader may still get its good blocks
+            self._spool.set_aside(path)
+        else:
+            os.remove(path)
+        return True
+
+    def _ask(self, item: "tuple[bytes, int, int, int, int, int]", offset: int, data: bytes) -> "tuple[int, ...] | None":
+        line = link.encode(struct.pack(link.CHUNK_HEADER, link.CHUNK, self._name, *item, offset) + data)
+        for _ in range(TRIES):
+            self._feed()
+            if not self._transport.send(line):
+                return None
+            sent = utime.ticks_ms()
+            while utime.ticks_diff(utime.ticks_ms(), sent) < ANSWER_MS:
+                for message in self._transport.receive(50):
+                    if len(message) == struct.calcsize(link.ANSWER_HEADER):
+                        answer = struct.unpack(link.ANSWER_HEADER, message)
+                        if answer[:4] == (link.ANSWER, self._name, item[0], offset):
+                            return answer[4:]
+        self._transport.drop()
+        return None

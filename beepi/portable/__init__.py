@@ -1,0 +1,1 @@
+"""Code that runs on both the station and the nodes, so it keeps to what MicroPython has."""

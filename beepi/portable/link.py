@@ -1,0 +1,53 @@
+"""Messages between node and station, the same over serial and MQTT. docs/formats.md gives the layout.
+
+A message is one line of base64, so that it can share a USB port with MicroPython's prompt and boot messages.
+"""
+
+import struct
+from binascii import a2b_base64, b2a_base64, crc32
+
+BAUD = 921_600
+CHUNK_BYTES = 1440
+LONGEST_LINE = 2048
+LARGEST_ITEM = 32_000_000
+NAME_BYTES = 16
+SENSORS = ("vibration", "microphone", "climate", "weight")
+SUFFIXES = ("json", "bzz", "wav")
+
+# kind, node, item, sensor, suffix, time, size, CRC of the whole item, offset; then the data
+CHUNK, CHUNK_HEADER = 1, ">B16s8sBBQIII"
+# kind, node, item, offset answered, offset wanted, time, each sensor's interval in s
+ANSWER, ANSWER_HEADER = 2, ">B16s8sIIQ4I"
+# The offset wanted, when the item arrived whole but does not match its CRC.
+REJECTED = 0xFFFFFFFF
+# The interval of a sensor that no hive uses.
+NEVER = 0x3FFFFFFF
+
+
+def encode(message: bytes) -> bytes:
+    # The first newline ends whatever noise came before.
+    return b"\n" + b2a_base64(message + struct.pack(">I", crc32(message)))
+
+
+def decode(line: "bytes | bytearray") -> "bytes | None":
+    try:
+        message = a2b_base64(line)
+    except ValueError:
+        return None
+    return message[:-4] if len(message) > 4 and message[-4:] == struct.pack(">I", crc32(message[:-4])) else None
+
+
+def padded(name: str) -> bytes:
+    return (name.encode() + bytes(NAME_BYTES))[:NAME_BYTES]
+
+
+class Lines:
+    """Finds the messages in a stream of bytes, whatever lies between them."""
+
+    def __init__(self) -> None:
+        self._rest = b""
+
+    def feed(self, data: bytes) -> "list[bytes]":
+        lines = (self._rest + data).split(b"\n")
+        self._rest = lines.pop()[-LONGEST_LINE:]
+        return [message for message in (decode(line) for line in lines if len(line) <= LONGEST_LINE) if message]

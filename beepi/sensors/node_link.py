@@ -1,0 +1,150 @@
+"""Receives captures from nodes into folders, whole or not at all."""
+
+import glob
+import logging
+import os
+import struct
+import threading
+import zlib
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from beepi.portable import link
+
+log = logging.getLogger(__name__)
+
+HEADER_BYTES = struct.calcsize(link.CHUNK_HEADER)
+LATEST_TIME = 1 << 33
+RESCAN_SECONDS = 2.0
+
+
+def inbox(folder: Path, node: str, sensor: str) -> Path:
+    return folder / node / sensor
+
+
+class Receiver:
+    """May be called from any thread. A part-received item lives on disk, so a restart resumes it."""
+
+    def __init__(self, folder: Path, now: Callable[[], float], on_arrival: Callable[[], None]) -> None:
+        self.intervals: dict[str, dict[str, int]] = {}  # for each known node, by sensor
+        self._folder, self._now, self._on_arrival = folder, now, on_arrival
+        self._lock = threading.Lock()
+        self._finished: dict[str, bytes] = {}
+        self._mismatched: dict[str, bytes] = {}
+        self._complained: set[str] = set()
+
+    def answer(self, message: bytes) -> bytes | None:
+        """The line to send back. Without one the node keeps its capture and tries again."""
+        if len(message) < HEADER_BYTES or message[0] != link.CHUNK:
+            return None
+        _, name, item, sensor, suffix, time, size, crc, offset = struct.unpack_from(link.CHUNK_HEADER, message)
+        node = name.rstrip(b"\0").decode("ascii", "replace")
+        if (intervals := self.intervals.get(node)) is None:
+            self._complain(f'node {node!r} belongs to no hive; give a sensor the source "node:NAME"')
+            return None
+        wanted = 0
+        if (
+            size > link.LARGEST_ITEM
+            or sensor >= len(link.SENSORS)
+            or suffix >= len(link.SUFFIXES)
+            or time > LATEST_TIME
+        ):
+            wanted = link.REJECTED
+        elif size:
+            # Stamping an undated capture with the present would put a wrong reading into the baselines.
+            folder = inbox(self._folder, node, link.SENSORS[sensor] if time else "undated")
+            target = folder / f"{item.hex()}.{link.SUFFIXES[suffix]}"
+            try:
+                with self._lock:
+                    wanted = self._store(node, item, target, (time, size, crc), offset, message[HEADER_BYTES:])
+            except OSError as error:
+                self._complain(f"captures from node {node!r} cannot be stored ({error.strerror})")
+                return None
+        asked = (intervals.get(sensor, link.NEVER) for sensor in link.SENSORS)
+        return link.encode(
+            struct.pack(link.ANSWER_HEADER, link.ANSWER, name, item, offset, wanted, max(0, int(self._now())), *asked)
+        )
+
+    def _store(
+        self, node: str, item: bytes, target: Path, facts: tuple[int, int, int], offset: int, data: bytes
+    ) -> int:
+        time, size, crc = facts
+        if self._finished.get(node) == item:
+            return size
+        partial = self._folder / node / f"{item.hex()}.part"
+        if not partial.exists():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            for abandoned in partial.parent.glob("*.part"):
+                abandoned.unlink()
+        with partial.open("a+b") as file:
+            if file.tell() == offset:
+                file.write(data)
+            if file.tell() < size:
+                return file.tell()
+            file.seek(0)
+            is_whole = zlib.crc32(content := file.read()) == crc and len(content) == size
+            os.fsync(file.fileno())
+        if not is_whole:
+            # The first time it may be this copy that a power cut damaged.
+            partial.unlink()
+            again, self._mismatched[node] = self._mismatched.get(node) == item, item
+            if again:
+                log.warning("node %r sent a damaged capture, which stays in its rejected folder", node)
+            return link.REJECTED if again else 0
+        if time:
+            os.utime(partial, (time, time))
+        else:
+            self._complain(f"node {node!r} lost power before it knew the time; its captures are in {target.parent}")
+        partial.replace(target)
+        # The node deletes its copy on this answer, so the new name must be on the card first.
+        descriptor = os.open(target.parent, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+        self._finished[node] = item
+        self._on_arrival()
+        return size
+
+    def _complain(self, message: str) -> None:
+        if message not in self._complained and len(self._complained) < 100:
+            self._complained.add(message)
+            log.warning("%s", message)
+
+
+class SerialPorts:
+    """Serves every port that matches, as ports come and go. A node is known by its name, not its port."""
+
+    def __init__(self, patterns: Sequence[str], receiver: Receiver) -> None:
+        self._patterns, self._receiver = patterns, receiver
+        self._closed = threading.Event()
+        self._threads: dict[str, threading.Thread] = {}
+        self._problems: dict[str, str] = {}
+        threading.Thread(target=self._scan, daemon=True).start()
+
+    def close(self) -> None:
+        self._closed.set()
+
+    def _scan(self) -> None:
+        while not self._closed.is_set():
+            self._threads = {port: thread for port, thread in self._threads.items() if thread.is_alive()}
+            found = {os.path.realpath(port) for pattern in self._patterns for port in glob.glob(pattern)}  # noqa: PTH207
+            for port in found - set(self._threads):
+                self._threads[port] = thread = threading.Thread(target=self._serve, args=(port,), daemon=True)
+                thread.start()
+            self._closed.wait(RESCAN_SECONDS)
+
+    def _serve(self, name: str) -> None:
+        import serial
+
+        lines = link.Lines()
+        try:
+            with serial.Serial(name, link.BAUD, timeout=1, write_timeout=2, exclusive=True) as port:
+                while not self._closed.is_set():
+                    for message in lines.feed(port.read(port.in_waiting or 1)):
+                        if answer := self._receiver.answer(message):
+                            port.write(answer)
+        except OSError as error:
+            if self._problems.get(name) != str(error):
+                log.warning("%s: %s; check the cable, and that the user is in group dialout", name, error)
+            self._problems[name] = str(error)

@@ -1,0 +1,123 @@
+"""What every kind of channel does: keep a schedule, see a worker through, and record its results."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+
+from beepi.colony.place import Place
+from beepi.config import Camera, Sensor
+from beepi.station.child import Child
+from beepi.station.clock import Clock
+from beepi.station.hive import Hive
+from beepi.station.jobs import HUM_ROSE, Job, Mode, Result, failure
+from beepi.station.schedule import Schedule
+from beepi.store.database import Store
+
+log = logging.getLogger(__name__)
+
+# A sender that misses this many readings in a row is not merely late.
+MISSED_INTERVALS = 3
+LEAST_PATIENCE = 900.0
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    place: Place
+    store: Store
+    clock: Clock
+    nodes_folder: Path
+
+
+class Channel:
+    def __init__(self, hive: Hive, kind: str, sensor: Sensor, around: Surroundings) -> None:
+        self.hive, self.kind, self.sensor = hive, kind, sensor
+        self.schedule = Schedule(sensor.interval_s)
+        self.child: Child | None = None
+        self.fault: str | None = None
+        self._place, self._store, self._clock = around.place, around.store, around.clock
+        self._ready: list[Result] = []
+        self._last_heard = self._clock.monotonic()
+
+    @property
+    def is_capturing(self) -> bool:
+        return bool(self._ready) or (self.child is not None and self.child.job.mode == "capture")
+
+    @property
+    def is_hurried(self) -> bool:
+        return self.hive.hurried or (self.kind == "weight" and self.hive.scale.is_awaited)
+
+    def due(self) -> float:
+        return self.schedule.due(self.is_hurried)
+
+    def start_capture(self, once: bool) -> None:
+        requested = self.schedule.requested
+        self.schedule.start(self._clock.monotonic(), self.is_hurried)
+        if requested or self._has_light():
+            self._capture(once)
+
+    def keep_standing_job(self) -> None:
+        """Starts or stops what the sensor does between captures."""
+
+    def results(self) -> list[Result]:
+        """What has come in, or a fault if the worker died or hung."""
+        child, now = self.child, self._clock.monotonic()
+        results, self._ready = self._ready, []
+        if child is None:
+            return results
+        messages = child.messages(now)
+        if HUM_ROSE in messages:
+            self.hive.colony.swarm.look_closer(self._clock.now())
+        results += [message for message in messages if isinstance(message, Result)]
+        child.answered |= bool(results) or HUM_ROSE in messages
+        if child.job.mode == "continuous" and results:
+            self.schedule.last_started = now
+        if child.finished or now > child.deadline:
+            expected = child.answered if child.job.mode != "continuous" else bool(results) or self.fault is not None
+            if not (expected or (child.asked_to_stop and child.finished)):
+                cause = (
+                    "crashed; see the log" if child.finished else "hung and was stopped; check the cable and the power"
+                )
+                results.append(failure(self.kind, f"the capture {cause}"))
+            child.kill()
+            self.child = None
+        return results
+
+    def record(self, result: Result, neighbours_fly: bool) -> None:
+        reading = result.reading
+        if reading.fault and reading.fault != self.fault:
+            log.warning("%s %s: %s", self.hive.name, self.kind, reading.fault)
+        self.fault = reading.fault
+        log.info("%s %s: %s", self.hive.name, reading.subject, reading.quality)
+        with self._store.transaction():
+            self.hive.record(self._settle(), result, neighbours_fly)
+            if result.memory is not None:
+                self._store.put("memory", self.hive.name, self.kind, value=result.memory)
+
+    def _capture(self, once: bool) -> None:
+        raise NotImplementedError
+
+    def _settle(self) -> float:
+        """Called in the transaction that stores a reading. Gives the reading's time."""
+        return self._clock.now()
+
+    def _has_light(self) -> bool:
+        needs_light = isinstance(self.sensor, Camera) and self.sensor.daylight_only
+        return not needs_light or self._place.is_daylight(self._clock.now())
+
+    def _report_silence(self, fault: str) -> None:
+        patience = max(LEAST_PATIENCE, MISSED_INTERVALS * self.sensor.interval_s)
+        if self._clock.monotonic() - self._last_heard > patience:
+            self._ready.append(failure(self.kind, fault))
+
+    def _start(self, mode: Mode, recording: Path | None = None) -> None:
+        keeps_evidence = self.hive.hurried and self.kind in ("camera", "microphone")
+        job = Job(
+            self.kind,
+            self.sensor.model_dump(),
+            self._clock.now(),
+            mode,
+            recording,
+            self._store.get("memory", self.hive.name, self.kind) or {},
+            self.hive.evidence.pending(self.kind) if keeps_evidence else None,
+        )
+        self.child = Child(job, self._clock.monotonic())

@@ -1,0 +1,54 @@
+"""One row for each hive and day, so that a year can be read without reading its readings."""
+
+import json
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from statistics import fmean
+from typing import Any
+
+from beepi.readings import DaySummary
+
+DAY = 86_400
+AVERAGED = {"climate": "temperature_c", "traffic": "bees_in_view", "weight": "weight_kg", "vibration": "hum_db"}
+
+
+def summaries(db: sqlite3.Connection, hive: str, first: int, today: int) -> dict[int, DaySummary]:
+    """Today is not over, so it has only its note."""
+    rows = dict(
+        db.execute("SELECT day, summary FROM days WHERE hive = ? AND day BETWEEN ? AND ?", (hive, first, today))
+    )
+    for day in set(range(first, today)) - set(rows):
+        rows[day] = json.dumps(_summarised(db, hive, day))
+        db.execute("INSERT INTO days VALUES (?, ?, ?)", (hive, day, rows[day]))
+    days = {day: DaySummary(**json.loads(summary)) for day, summary in rows.items() if summary != "{}"}
+    for time, stage in db.execute("SELECT time, stage FROM stage_notes WHERE hive = ? ORDER BY time", (hive,)):
+        days[int(time // DAY)] = replace(days.get(int(time // DAY), DaySummary()), noted_stage=stage)
+    return days
+
+
+def _summarised(db: sqlite3.Connection, hive: str, day: int) -> dict[str, object]:
+    def values(subject: str, field: str) -> list[Any]:
+        rows = db.execute(
+            "SELECT fields ->> ? FROM readings WHERE hive = ? AND subject = ? AND time >= ? AND time < ? "
+            "AND NOT fields ->> 'inspection'",
+            (field, hive, subject, day * DAY, (day + 1) * DAY),
+        )
+        return [value for (value,) in rows if value is not None]
+
+    summary: dict[str, object] = {}
+    for subject, field in AVERAGED.items():
+        if found := values(subject, field):
+            summary[field] = fmean(found)
+    if chances := _mean_chances(map(json.loads, values("vibration", "stage_chances"))):
+        summary["stage_chances"] = chances
+    return summary
+
+
+def _mean_chances(readings: Iterable[dict[str, float]]) -> dict[str, float]:
+    chances = defaultdict(list)
+    for reading in readings:
+        for stage, chance in reading.items():
+            chances[stage].append(chance)
+    return {stage: fmean(each) for stage, each in chances.items()}

@@ -1,0 +1,155 @@
+"""An ESP32's peripherals with chips on them. Files in the working folder hold what outlives a restart."""
+
+import sys
+
+import utime
+
+DEEPSLEEP_RESET = 4
+HX711_CLOCK, HX711_DATA, ADXL_SELECT = 32, 33, 15
+_spi = [None]
+_hx711 = {"pulses": 0, "count": 0, "readings": 0}
+
+
+def _load(name, default=b""):
+    try:
+        with open(name, "rb") as file:
+            return file.read()
+    except OSError:
+        return default
+
+
+def _save(name, content):
+    with open(name, "wb") as file:
+        file.write(content)
+
+
+def reset_cause():
+    return 1
+
+
+def reset():
+    sys.exit(3)
+
+
+def deepsleep(milliseconds):
+    _save("slept_ms", str(milliseconds).encode())
+    sys.exit(4)
+
+
+def unique_id():
+    return b"\x24\x6f\x28\x01\x02\x03"
+
+
+def disable_irq():
+    return 0
+
+
+def enable_irq(state):
+    pass
+
+
+def UART(number, baudrate):
+    assert (number, baudrate) == (0, 921_600)
+
+
+def SDCard(slot, sck, mosi, miso, cs):
+    raise OSError(19)
+
+
+class WDT:
+    def __init__(self, timeout):
+        self._timeout, self._fed = timeout, utime.ticks_ms()
+
+    def feed(self):
+        assert utime.ticks_diff(utime.ticks_ms(), self._fed) < self._timeout
+        self._fed = utime.ticks_ms()
+
+
+class RTC:
+    def memory(self, content=None):
+        import os
+
+        if content is None:
+            return _load("rtc_memory")
+        _save("rtc_memory.new", content)
+        return os.rename("rtc_memory.new", "rtc_memory")
+
+
+class Pin:
+    IN, OUT, PULL_UP = 1, 3, 2
+
+    def __init__(self, number, mode=None, pull=None, value=None):
+        self._number = number
+
+    def value(self, level=None):
+        if self._number == ADXL_SELECT and level:
+            _spi[0] = None
+        elif self._number == HX711_CLOCK and level:
+            _hx711["pulses"] += 1
+        elif self._number == HX711_DATA:
+            return self._hx711_bit()
+        return None
+
+    def _hx711_bit(self):
+        pulses = _hx711["pulses"]
+        if pulses == 0 or pulses > 25:
+            _hx711["readings"] += 1
+            _hx711["pulses"], _hx711["count"] = 0, int(_load("load", b"-70000")) + _hx711["readings"] % 3 - 1
+            return 0
+        if pulses == 25:
+            _hx711["pulses"] = 26
+            return 1
+        return _hx711["count"] >> (24 - pulses) & 1
+
+
+class SPI:
+    def __init__(self, number, baudrate, polarity, phase, sck, mosi, miso):
+        assert baudrate <= 10_000_000 and polarity == phase == 0
+        if _load("adxl355_unplugged"):
+            utime.chip.stuck_at = 0xFF
+
+    def write(self, data):
+        _spi[0] = data[0] >> 1
+        if not data[0] & 1:
+            utime.chip.write(data[0] >> 1, data[1])
+
+    def readinto(self, buffer):
+        utime.sleep_us(60 + 2 * len(buffer))
+        utime.chip.read(_spi[0], buffer)
+
+
+class I2C:
+    def __init__(self, number, scl, sda, freq):
+        pass
+
+    def writeto(self, address, data):
+        assert (address, data) == (0x44, b"\x24\x00")
+
+    def readfrom(self, address, length):
+        return b"\x66\x66\x93\xbe\xef\x92"  # 25.0 °C and 74.6 %
+
+    def readfrom_mem(self, address, register, length):
+        return self._ds3231(address)[register : register + length]
+
+    def writeto_mem(self, address, register, data):
+        registers = bytearray(self._ds3231(address))
+        registers[register : register + len(data)] = data
+        _save("ds3231", registers)
+
+    def _ds3231(self, address):
+        assert address == 0x68
+        return _load("ds3231", bytes(15) + b"\x80")
+
+
+class I2S:
+    RX, MONO = 0, 0
+
+    def __init__(self, number, mode, bits, format, rate, ibuf, sck, ws, sd):
+        assert (bits, rate) == (32, 16_000)
+        self._air = open("air.raw", "rb")  # noqa: SIM115
+
+    def readinto(self, buffer):
+        return self._air.readinto(buffer)
+
+    def deinit(self):
+        self._air.close()
