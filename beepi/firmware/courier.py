@@ -1,5 +1,6 @@
 """Sends stored captures a chunk at a time. The station says which byte it wants next, so either side may restart."""
 
+import gc
 import os
 import struct
 
@@ -53,6 +54,7 @@ class Courier:
             while offset < size:
                 if utime.ticks_diff(utime.ticks_ms(), began) > LONGEST_TURN_MS:
                     return True
+                gc.collect()  # or the heap breaks into pieces too small for a line
                 file.seek(offset)
                 if not (answer := self._ask(item, offset, file.read(link.CHUNK_BYTES))):
                     return False

@@ -37,7 +37,7 @@ def main() -> None:
         while True:
             node.turn()
     except Exception as error:
-        sys.print_exception(error)  # type: ignore[attr-defined]
+        sys.print_exception(error, sys.stderr)  # type: ignore[attr-defined]
         machine.reset()
 
 

@@ -95,7 +95,8 @@ class Adxl355:
         return 25 - (((high & 15) << 8 | low) - 1885) / 9.05
 
     def fill(self, burst: Burst) -> None:
-        bus, status, chunks, gap_before = self._bus, self._status, burst.chunks, burst.gap_before
+        bus, status = self._bus, self._status  # assigning four at once would allocate a tuple
+        chunks, gap_before = burst.chunks, burst.gap_before
         index = setbacks = furthest = empty_polls = burst.timed_entries = burst.timed_us = 0
         left, is_broken = -1, True
         while True:
@@ -171,7 +172,9 @@ class Adxl355:
 
 def _is_aligned(chunk: memoryview) -> bool:
     """Every triple is checked: after a full FIFO two X entries can come in a row."""
-    for offset in range(2, CHUNK_BYTES, SAMPLE_BYTES):
+    offset = 2
+    while offset < CHUNK_BYTES:  # a range with a named step would be allocated
         if chunk[offset] & MARKS != X_MARK or (chunk[offset + 3] | chunk[offset + 6]) & MARKS:
             return False
+        offset += SAMPLE_BYTES
     return True

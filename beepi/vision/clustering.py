@@ -15,7 +15,7 @@ REACH = 0.4
 
 
 def cluster(votes: Array) -> Array:
-    """Bees in order of frame."""
+    """Bees in order of frame, then of x."""
     if not len(votes):
         return votes
     reach = REACH * votes[:, LENGTH]
@@ -39,4 +39,5 @@ def cluster(votes: Array) -> Array:
     for column in (X, Y, LENGTH):
         bees[:, column] = np.bincount(own, weight * votes[other, column]) / support
     np.maximum.at(bees[:, SCORE], own, np.where(nearness > 0.5, votes[other, SCORE], 0))
-    return bees[leads]
+    bees = bees[leads]
+    return bees[np.lexsort((bees[:, X], bees[:, FRAME]))]

@@ -162,7 +162,7 @@ class Clip:
         inside = np.s_[MARGIN:-MARGIN, MARGIN:-MARGIN]
         if self._detail < quality.LEAST_DETAIL:
             self._detail = quality.detail(block.pictures[-1][inside])
-        view = quality.view_of(self._detector.background[inside])
+        view = quality.view_of(halved(self._detector.background[inside], 2))
         if self._view is not None:
             self._moved |= quality.has_moved(self._view, view, same_light=True)
         elif self.memory.view:
@@ -236,7 +236,7 @@ class Clip:
         passages = Passages.of(self._tracker.finish(), corner, self._first_seconds, self._last_seconds, frame_seconds)
         entrance = self._setup.entrance
         if entrance is None:
-            entrance = passages.infer() or self.memory.entrance
+            entrance = (passages.infer() if self._tracker.is_following else None) or self.memory.entrance
             self.memory = replace(self.memory, entrance=entrance)
         if entrance is None:
             return reading

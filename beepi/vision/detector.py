@@ -37,10 +37,14 @@ class Block:
     @classmethod
     def of(cls, frames: Sequence[Frame], level: int) -> "Block":
         width, height = (extent >> level for extent in frames[0].size)
-        pictures = np.zeros((len(frames), height + 2 * MARGIN, width + 2 * MARGIN, 3), np.uint8)
+        # The last row and column are repeated to fill whole cells, or bees at those edges would be cut off.
+        rows, columns = height + -height % CELL, width + -width % CELL
+        pictures = np.zeros((len(frames), rows + 2 * MARGIN, columns + 2 * MARGIN, 3), np.uint8)
         cells = []
-        for padded, frame in zip(pictures, frames, strict=True):
-            padded[MARGIN:-MARGIN, MARGIN:-MARGIN] = picture = frame.reduced(level)
+        for picture, frame in zip(pictures[:, MARGIN:-MARGIN, MARGIN:-MARGIN], frames, strict=True):
+            frame.reduced(level, picture[:height, :width])
+            picture[height:] = picture[height - 1]
+            picture[:, width:] = picture[:, width - 1 : width]
             cells.append(halved(picture, 2))
         return cls([frame.seconds for frame in frames], pictures, cells)
 

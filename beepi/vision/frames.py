@@ -48,7 +48,7 @@ class Frame:
         y, u, v = (halved(plane, times) for plane in (self.y, self.u, self.v))
         return Frame(self.seconds, y, u, v, self.turns)
 
-    def reduced(self, level: int) -> Array:
+    def reduced(self, level: int, into: Array | None = None) -> Array:
         """The upright picture as interleaved Y, U, V, halved `level` times."""
         y = halved(self.y, level)
         height, width = y.shape
@@ -56,8 +56,7 @@ class Frame:
             u, v = (halved(plane, level - 1)[:height, :width] for plane in (self.u, self.v))
         else:
             u, v = (cv2.resize(plane, (width, height)) for plane in (self.u, self.v))
-        picture = cv2.merge([y, u, v])
-        return np.ascontiguousarray(np.rot90(picture, self.turns)) if self.turns else picture
+        return cv2.merge([np.rot90(plane, self.turns) for plane in (y, u, v)] if self.turns else [y, u, v], into)
 
 
 def halved(picture: Array, times: int = 1) -> Array:

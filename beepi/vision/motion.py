@@ -10,12 +10,12 @@ from beepi.vision.tiles import CELLS
 
 Subtractor = Literal["mog2", "knn"]
 # Slow enough that a walking bee does not become background before it has moved its own length.
-MEMORY_SECONDS = 8.0
+MEMORY_SECONDS = 4.0
 # A bee darkens its cell by at least this share, or changes its colour as much. Soft shade seldom does.
-LEAST_CONTRAST = 0.1
+LEAST_CONTRAST = 0.12
 NOISE_LEVELS = 2.5
 # Shake moves each edge of the scenery by up to this share of a cell.
-SHAKE = 0.15
+SHAKE = 0.3
 SURROUNDINGS = (9, 9)
 _STRENGTH = np.array([[1, 1.5, 1.5]])
 

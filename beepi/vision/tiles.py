@@ -17,7 +17,7 @@ MARGIN = (TILE - CELL * CELLS) // 2
 # Rows of picture and difference alternate, two pixels to a column: a layout that needs no byte shuffling.
 INPUT_SHAPE = (2 * TILE, TILE // 2, 6)
 # Frames are halved until a bee is between SHORTEST_BEE and twice that.
-SHORTEST_BEE = 8.5
+SHORTEST_BEE = 9.0
 MIDDLE_BEE = 12.0
 # All outputs share one int8 scale, so offsets and lengths are stretched to the range of the logit.
 OFFSET_STEP = 1.5

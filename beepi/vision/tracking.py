@@ -1,11 +1,10 @@
 """Links bees from frame to frame. Points are x + yj, and distances are in body lengths."""
 
 import math
+from bisect import bisect
 from dataclasses import dataclass, field
 
 SURE = 0.5
-# A nodding leaf, and the trace of a bee that has left, look a little like a bee but go nowhere.
-SURE_IF_STILL = 0.9
 PLACE_VARIANCE = 0.13**2
 SHARED_PLACE_VARIANCE = 0.8**2
 # Near the entrance a bee flies at up to about 1 m/s, which is 80 of its lengths.
@@ -21,6 +20,7 @@ COAST_SECONDS = 0.2
 WALKER_COAST_SECONDS = 0.5
 WALKING_SPEED = 7.0
 ESTABLISHED = 3
+LEAST_MEAN_HITS = 4
 # Within this distance of another bee, a track may carry on as the wrong one.
 CONTESTED = 1.0
 WAYPOINT_SPACING = 0.5
@@ -44,10 +44,6 @@ class Track:
     hits: int = 1
     doubts: list[int] = field(default_factory=list)  # waypoints at which it may have become another bee
     in_doubt: bool = False
-
-    @property
-    def has_moved(self) -> bool:
-        return abs(self.end - self.waypoints[0]) > 1 or abs(self.end - self.waypoints[len(self.waypoints) // 2]) > 1
 
     def spread(self, elapsed: float) -> tuple[float, float, float]:
         """The three variances after `elapsed` seconds unseen."""
@@ -86,14 +82,17 @@ class Tracker:
     def __init__(self) -> None:
         self._live: list[Track] = []
         self._ended: list[Track] = []
-        self._started = 0
+        self._started = self._steps = 0
         self._last_seconds = self._frame_seconds = 0.0
 
     def step(self, seconds: float, places: list[complex], scores: list[float]) -> list[Track | None]:
-        """Each place's track, or None if it is no bee. An established track's record outweighs one frame."""
+        """Each place's track, or None if it is no bee. `places` are in order of x.
+
+        An established track's record outweighs one frame.
+        """
         self._frame_seconds, self._last_seconds = min(seconds - self._last_seconds, 0.2), seconds
         self._retire(seconds)
-        pairs = []
+        pairs, across = [], [place.real for place in places]
         for track in self._live:
             elapsed = seconds - track.end_seconds
             expected = track.end + track.velocity * elapsed
@@ -104,7 +103,8 @@ class Tracker:
             # A flier can land between two frames, and is then where it was.
             step = abs(expected - track.end) if track.hits >= ESTABLISHED and elapsed < 1.5 * self._frame_seconds else 0
             within, near = max(reach, CONTESTED, step + LEAST_REACH), 0
-            for index, place in enumerate(places):
+            for index in range(bisect(across, expected.real - within), bisect(across, expected.real + within)):
+                place = places[index]
                 if (miss := abs(place - expected)) < within:
                     near += miss < CONTESTED
                     fits = miss < reach or (step > 0 and abs(place - track.end) < LEAST_REACH)
@@ -131,9 +131,15 @@ class Tracker:
             elif found:
                 found.in_doubt |= index in shared
                 found.extend(seconds, place, score, SHARED_PLACE_VARIANCE if index in shared else PLACE_VARIANCE)
-                if found.hits > ESTABLISHED and found.belief + score < 2 * (SURE if found.has_moved else SURE_IF_STILL):
+                if found.hits > ESTABLISHED and found.belief + score < 2 * SURE:
                     tracks[index] = None
+        self._steps += len(places)
         return tracks
+
+    @property
+    def is_following(self) -> bool:
+        """False for a time-lapse, where bees are elsewhere in every frame and tracks form only by chance."""
+        return self._steps >= LEAST_MEAN_HITS * self._started
 
     def rescale(self, factor: float) -> None:
         """For when the estimate of a body length changes."""

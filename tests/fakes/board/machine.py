@@ -2,7 +2,9 @@
 
 import sys
 
-import utime
+import timers
+
+sys.modules["utime"] = timers
 
 DEEPSLEEP_RESET = 4
 HX711_CLOCK, HX711_DATA, ADXL_SELECT = 32, 33, 15
@@ -58,11 +60,11 @@ def SDCard(slot, sck, mosi, miso, cs):
 
 class WDT:
     def __init__(self, timeout):
-        self._timeout, self._fed = timeout, utime.ticks_ms()
+        self._timeout, self._fed = timeout, timers.ticks_ms()
 
     def feed(self):
-        assert utime.ticks_diff(utime.ticks_ms(), self._fed) < self._timeout
-        self._fed = utime.ticks_ms()
+        assert timers.ticks_diff(timers.ticks_ms(), self._fed) < self._timeout
+        self._fed = timers.ticks_ms()
 
 
 class RTC:
@@ -106,16 +108,16 @@ class SPI:
     def __init__(self, number, baudrate, polarity, phase, sck, mosi, miso):
         assert baudrate <= 10_000_000 and polarity == phase == 0
         if _load("adxl355_unplugged"):
-            utime.chip.stuck_at = 0xFF
+            timers.chip.stuck_at = 0xFF
 
     def write(self, data):
         _spi[0] = data[0] >> 1
         if not data[0] & 1:
-            utime.chip.write(data[0] >> 1, data[1])
+            timers.chip.write(data[0] >> 1, data[1])
 
     def readinto(self, buffer):
-        utime.sleep_us(60 + 2 * len(buffer))
-        utime.chip.read(_spi[0], buffer)
+        timers.sleep_us(60 + 2 * len(buffer))
+        timers.chip.read(_spi[0], buffer)
 
 
 class I2C:

@@ -5,7 +5,7 @@ import time as real
 from adxl355_chip import Chip
 
 chip = Chip(period_us=248)
-ticks_ms, ticks_diff, gmtime = real.ticks_ms, real.ticks_diff, real.gmtime
+ticks_ms, ticks_diff = real.ticks_ms, real.ticks_diff
 _microseconds = [0]
 
 try:
@@ -19,6 +19,11 @@ except OSError:
 
 def time():
     return int(real.time()) - _powered_on
+
+
+def gmtime(seconds):
+    """An ESP32 counts from 2000."""
+    return real.gmtime(seconds + 946_684_800)
 
 
 def ticks_us():
