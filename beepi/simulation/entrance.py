@@ -65,7 +65,7 @@ class Film:
             for visit in self._visits
             if visit.errand == errand
         )
-        return sum(0 <= time <= self._times[-1] for time in crossings)
+        return sum(bool(0 <= time <= self._times[-1]) for time in crossings)
 
     def centres(self) -> Array:
         """Frame, x and y of every bee whose centre is in view."""

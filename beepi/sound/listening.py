@@ -101,7 +101,7 @@ def _measure(ears: Ears, samples: Array, spectra: Spectra) -> Array:
     windows["pitch_hz"] = spectrum @ np.arange(HUM_BINS.start, HUM_BINS.stop) * BIN_HZ / spectrum.sum(axis=1)
     windows["colony"] = ears.gate(verdicts.gate_input(spectra))[:, 0]
     swarm = ears.swarm(verdicts.swarm_input(spectra.mfcc()[:, :COEFFICIENTS]))[:, 0]
-    windows["swarm"] = swarm - verdicts.few_bees_penalty(spectra)
+    windows["swarm"] = verdicts.swarm_logit(swarm, windows["colony"], spectra)
     return windows
 
 

@@ -24,6 +24,8 @@ ROAR_BINS = bins_between(150, 1000)
 # close by sing at the same pitch but waver, which widens that gap. The margin allows for MP3 and bumps.
 ROAR_UNEVENNESS_DB = 2.9
 LOGIT_PER_UNEVEN_DB = 8.0
+# A swarm drowns everything else, so the gate has no doubt of it. Rain over a hum gets past the gate only narrowly.
+SURELY_A_COLONY = 2.6
 
 
 def swarm_input(mfcc_means: Array) -> Array:
@@ -31,11 +33,12 @@ def swarm_input(mfcc_means: Array) -> Array:
     return np.asarray(np.clip(mfcc_means @ _SHAPE, -30, 30) / 5, np.float32)
 
 
-def few_bees_penalty(spectra: Spectra) -> Array:
-    """What to take off the swarm logit. The swarm set keeps too little detail for a model to learn this."""
+def swarm_logit(shape_logit: Array, colony_logit: Array, spectra: Spectra) -> Array:
+    """The classifier's verdict on the spectrum's shape, held to two facts that the swarm set is too coarse to teach."""
     power = spectra.power[:, WHOLE_FRAMES, ROAR_BINS]
     unevenness = (decibels(power.mean(axis=1), 1e-14) - decibels(power, 1e-14).mean(axis=1)).mean(axis=1)
-    return np.asarray(LOGIT_PER_UNEVEN_DB * np.maximum(0, unevenness - ROAR_UNEVENNESS_DB))
+    few_bees = LOGIT_PER_UNEVEN_DB * np.maximum(0, unevenness - ROAR_UNEVENNESS_DB)
+    return np.asarray(np.minimum(shape_logit - few_bees, 3 * (colony_logit - SURELY_A_COLONY)))
 
 
 def gate_input(spectra: Spectra) -> Array:

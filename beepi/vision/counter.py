@@ -22,6 +22,7 @@ from beepi.vision.entrance import Passages
 from beepi.vision.frames import Frame, halved
 from beepi.vision.motion import Subtractor
 from beepi.vision.scale import USUAL_WIDTH_IN_BEES, BeeLength, level_for
+from beepi.vision.stitching import stitched
 from beepi.vision.tiles import MARGIN
 from beepi.vision.tracking import SURE, Tracker
 
@@ -233,7 +234,7 @@ class Clip:
         if reading.quality == "too_crowded":
             return reading
         corner = complex(*self._size) / self._bee_length
-        passages = Passages.of(self._tracker.finish(), corner, self._first_seconds, self._last_seconds, frame_seconds)
+        passages = Passages.of(stitched(self._tracker.finish()), corner, self._first_seconds, self._last_seconds, frame_seconds)
         entrance = self._setup.entrance
         if entrance is None:
             entrance = (passages.infer() if self._tracker.is_following else None) or self.memory.entrance

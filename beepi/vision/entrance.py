@@ -17,7 +17,7 @@ HIVEWARD: dict[Edge, complex] = {"top": -1j, "bottom": 1j, "left": -1, "right": 
 # Distances from the line where bees vanish.
 AT_DOOR = 0.55
 DOORSTEP = 1.0  # how far short of it a track may end
-OUTSIDE = 1.15
+OUTSIDE = 1.6
 FEWEST_TO_INFER = 5
 
 
@@ -89,7 +89,7 @@ class Passages:
         # The point where the bee's last step takes it, pulled clear of the hive's own edge.
         leaves_sideways = self._leaves(beyond - hiveward * (_depth(beyond - self.corner / 2, hiveward)))
         heading = np.abs(_depth(self.onward, hiveward * 1j)) > 0.5 * _depth(self.onward, hiveward)
-        return np.asarray((travel > OUTSIDE - AT_DOOR) & ~(leaves_sideways & heading))
+        return np.asarray((travel > OUTSIDE - DOORSTEP) & ~(leaves_sideways & heading))
 
     def _outermost(self, hiveward: complex) -> Array:
         return np.minimum.reduceat(_depth(self.waypoints, hiveward), self.ends[0])

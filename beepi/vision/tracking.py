@@ -160,6 +160,6 @@ class Tracker:
             coast = WALKER_COAST_SECONDS if walking else COAST_SECONDS if track.hits > 1 else COAST_SECONDS / 2
             if seconds - track.end_seconds <= max(coast, 1.5 * self._frame_seconds):
                 live.append(track)
-            elif track.hits >= ESTABLISHED and len(track.waypoints) > 2:
+            elif track.hits > 1:
                 self._ended.append(track)
         self._live = live

@@ -1,0 +1,34 @@
+"""`python -m benchmarks.accuracy [PART...]`: scores the shipped models and logic, and rewrites scores.json."""
+
+import json
+import sys
+from pathlib import Path
+
+from beepi.inference import shipped
+from beepi.training import colony_scores
+from beepi.training.clip_scores import real_clip_scores
+from beepi.training.composite_scores import composites, score_composite
+from beepi.training.dataset import data_folder
+from beepi.training.invariance_scores import CLIPS, invariance
+from beepi.training.lifecycle_scores import score_lifecycles
+from beepi.training.simulated_station import Soundscape
+from beepi.training.sound_data import recordings
+
+TABLE = Path(__file__).with_name("scores.json")
+# Development and the tests use seeds below this one.
+FRESH = 10_000
+PARTS = {
+    "real_clips": lambda data: real_clip_scores(shipped("bees"), data),
+    "replayed_clips": lambda data: {name: invariance(shipped("bees"), data, name) for name in CLIPS},
+    "simulated_traffic": lambda data: {name: score_composite(shipped("bees"), scene) for name, scene in composites(data, FRESH)},
+    "real_histories": lambda data: colony_scores.score_real_histories(data, recordings(data)),
+    "real_lifecycles": score_lifecycles,
+    "simulated_swarms": lambda data: colony_scores.score_swarms(Soundscape(data), range(FRESH, FRESH + 200)),
+    "simulated_seasons": lambda data: colony_scores.score_seasons(Soundscape(data), range(FRESH, FRESH + 20)),
+}
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or PARTS:
+        scores = PARTS[name](data_folder())
+        print(name, json.dumps(scores), flush=True)
+        TABLE.write_text(json.dumps(json.loads(TABLE.read_text()) | {name: scores}, indent=1) + "\n")

@@ -1,0 +1,44 @@
+"""`python -m benchmarks.clustering`: three ways to merge the same votes, on simulated crowds."""
+
+import time
+from functools import partial
+from unittest import mock
+
+import numpy as np
+
+from beepi.inference import shipped
+from beepi.simulation.entrance import Film
+from beepi.training.clip_scores import detections, most_pairs
+from beepi.training.composite_scores import composites
+from beepi.training.dataset import data_folder
+from beepi.vision import detector
+from benchmarks import peers
+
+METHODS = {"beepi": detector.cluster}
+for alpha in (0.3, 0.4, 0.5):
+    METHODS[f"greedy, overlap {alpha}"] = partial(peers.greedy_suppression, alpha=alpha)
+    METHODS[f"Dembski and Szymański, overlap {alpha}"] = partial(peers.weighted_clustering, alpha=alpha)
+
+
+def timed(merge, spent):
+    def merged(votes):
+        began = time.process_time()
+        bees = merge(votes)
+        spent.append(time.process_time() - began)
+        return bees
+
+    return merged
+
+
+films = [Film(scene) for _, scene in composites(data_folder(), seed=50, seconds=6)]
+clips = [(list(film.frames()), film.centres()) for film in films]
+for name, merge in METHODS.items():
+    pairs, total, spent = 0, 0, []
+    for frames, truth in clips:
+        with mock.patch.object(detector, "cluster", timed(merge, spent)):
+            traffic, bees = detections(shipped("bees"), frames)
+        for frame in range(len(frames)):
+            apart = np.linalg.norm(bees[bees[:, 0] == frame, None, 1:3] - truth[truth[:, 0] == frame, 1:], axis=2)
+            pairs += most_pairs(apart < traffic.bee_length_px / 2)
+        total += len(bees) + len(truth)
+    print(f"{name:38} F1 {2 * pairs / total:.3f}   {1e3 * sum(spent) / sum(len(frames) for frames, _ in clips):.2f} ms a frame")

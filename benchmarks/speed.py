@@ -1,0 +1,200 @@
+"""`python -m benchmarks.speed [PART...]`: CPU time and memory of each command and of the daemon.
+
+Ratios are of CPU time on one thread within this run; each side takes its best of a few turns.
+"""
+
+import io
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+import av
+import cv2
+import numpy as np
+import psutil
+import soundfile
+
+from beepi.cli import main
+from beepi.inference import shipped
+from beepi.portable.bzz import Writer
+from beepi.sensors.bzz import from_g
+from beepi.sensors.video import open_video
+from beepi.sound import listener
+from beepi.sound.features import RATE, WINDOW, Spectra
+from beepi.training.dataset import data_folder
+from beepi.vibration.spectrum import Acceleration, spectrum
+from beepi.vision.counter import Clip
+from benchmarks import peers
+from tests import samples
+from tests.rigs import BEEPI, Broker, Subscriber, daemon, eventually, write_config
+
+CLIPS = ("usu-1080p.mp4", "whiteboard.h264", "gobees-c5.mp4", "gobees-c14.mp4", "appmais.h264")
+
+
+def cpu(work, turns=3):
+    spent = []
+    for _ in range(turns):
+        began = time.process_time()
+        work()
+        spent.append(time.process_time() - began)
+    return min(spent)
+
+
+def quietly(*arguments):
+    sys.stdout, screen = io.StringIO(), sys.stdout
+    try:
+        assert main([*map(str, arguments)]) == 0
+    finally:
+        sys.stdout = screen
+
+
+def process(label, command):
+    """A whole process, start-up included. Its peak is sampled, since rusage would count this process's too."""
+    with psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL) as child:
+        peak = 0
+        while not (ended := os.wait4(child.pid, os.WNOHANG))[0]:
+            peak = max(peak, child.memory_info().rss)
+            time.sleep(0.005)
+    assert ended[1] == 0
+    seconds = ended[2].ru_utime + ended[2].ru_stime
+    print(f"  {label:46} {seconds:7.2f} s {peak / 1e6:5.0f} MB")
+    return seconds
+
+
+def decode(path):
+    with av.open(str(path)) as container:
+        container.streams.video[0].thread_count = 1
+        return sum(1 for _ in container.decode(video=0))
+
+
+def video(folder):
+    clips, model = data_folder() / "clips", shipped("bees")
+    for name in CLIPS:
+        with open_video(clips / name) as recording:
+            frames = list(recording)
+        pictures, subtractor = [frame.bgr() for frame in frames[-60:]], cv2.createBackgroundSubtractorMOG2()
+        ours = cpu(lambda: Clip(model).count(frames)) / len(frames)
+        mog2 = cpu(lambda: [subtractor.apply(picture) for picture in pictures], 2) / len(pictures)
+        whole, decoding = cpu(lambda: quietly("count", clips / name)), cpu(lambda: decode(clips / name))
+        print(f"  {name:16} analysis {1e3 * ours:.2f} ms a frame, 1/{mog2 / ours:.1f} of MOG2; count {whole / decoding:.2f} x decoding")
+    usu = clips / CLIPS[0]
+    decoder = "import av, sys; c = av.open(sys.argv[1]); c.streams.video[0].thread_count = 1; [0 for _ in c.decode(video=0)]"
+    process("PyAV alone, usu-1080p", [sys.executable, "-c", decoder, usu])
+    process("count, usu-1080p", [*BEEPI, "count", usu])
+    pictures = list(samples.film({"in": 150, "out": 150}, 6, background=samples.board(640, 480)).pictures())
+    for seconds in (30, 300):
+        path = samples.write_video(folder / "long.mp4", pictures * (seconds // 6))
+        process(f"count, {seconds} s of 640 x 480", [*BEEPI, "count", path])
+    for rate in (150, 1500):
+        film = samples.film({"in": rate, "out": rate}, 2, background=samples.board(1000, 600), bee_length=18)
+        frames = list(film.frames())
+        spent = cpu(lambda: Clip(model).count(frames)) / len(frames)
+        print(f"  analysis with {len(film.centres()) / len(frames):.0f} bees in view: {1e3 * spent:.1f} ms a frame")
+
+
+def paper(_folder):
+    usu = data_folder() / "clips" / CLIPS[0]
+    network = peers.convnet_1()
+
+    def theirs():
+        with av.open(str(usu)) as container:
+            container.streams.video[0].thread_count = 1
+            peers.kulyukin_count((frame.to_ndarray(format="bgr24") for frame in container.decode(video=0)), network)
+
+    print(f"  count is {cpu(theirs, 1) / cpu(lambda: quietly('count', usu)):.0f} times Kulyukin and Mukherjee's speed")
+
+
+def sound(folder):
+    import librosa
+
+    minute, _ = soundfile.read(data_folder() / "sound/hives/gruber_queenless.flac", dtype="float32")
+    windows = minute[: 20 * WINDOW].reshape(-1, WINDOW)
+
+    def with_librosa():
+        for coefficients in (librosa.feature.mfcc(y=window, sr=RATE, n_mfcc=40) for window in windows):
+            coefficients.mean(axis=1), coefficients.std(axis=1)
+
+    def batched_librosa():
+        coefficients = librosa.feature.mfcc(y=windows, sr=RATE, n_mfcc=40)
+        coefficients.mean(axis=2), coefficients.std(axis=2)
+
+    ours = cpu(lambda: [Spectra.of(batch).mfcc() for batch in np.split(windows, 5)], 9)
+    print(f"  features: {min(cpu(with_librosa, 9), cpu(batched_librosa, 9)) / ours:.1f} times librosa's speed")
+    for seconds in (10, 3600):
+        soundfile.write(folder / "hum.wav", np.resize(minute, seconds * RATE), RATE)
+        spent = process(f"listen, {seconds} s of WAV", [*BEEPI, "listen", folder / "hum.wav"])
+    print(f"  an hour: {3600 / spent:.0f} times real time")
+    second, rise = np.resize(minute, 48_000), listener.Rise()
+    spent = cpu(lambda: [rise.heard_in(listener.hum_db(second)) for _ in range(1000)]) / 1000
+    print(f"  the listener's arithmetic at 48 kHz: {spent:.3%} of a core")
+
+
+def vibration(folder):
+    from scipy.signal import welch
+
+    rows = samples.shaking(20)
+    axes, columns = np.ascontiguousarray(rows[:, 1:]), np.ascontiguousarray(rows[:, 1:].T)
+    ours = cpu(lambda: spectrum(Acceleration(4000, [axes])), 30)
+    print(f"  spectrum of 20 s: {1e3 * ours:.1f} ms, {cpu(lambda: welch(columns, 4000, nperseg=800), 30) / ours:.1f} times SciPy's speed")
+    process("spectrum, 20 s of CSV", [*BEEPI, "spectrum", samples.write_csv(folder / "frame.csv", rows)])
+    raw = memoryview(from_g(axes))
+    for captures in (1, 1440):
+        with (folder / "day.bzz").open("wb") as file:
+            for minute in range(captures):
+                Writer(file.write, 1_780_000_000 + 60 * minute).add(raw, 4000, 34.5, False)
+        spent = process(f"spectrum, {captures} x 20 s of .bzz", [*BEEPI, "spectrum", folder / "day.bzz"])
+    print(f"  a day: {1440 * 20 / spent:.0f} times real time")
+    process("convert, 20 s of CSV to .bzz", [*BEEPI, "convert", folder / "frame.csv", folder / "day.bzz"])
+    config = write_config(folder, "[hives.north]")
+    for count in (100, 100_000):
+        (folder / "past.csv").write_text("time,temp\n" + "".join(f"{1_600_000_000 + 300 * row},34.5\n" for row in range(count)))
+        process(f"import, {count} rows", [*BEEPI, "import", "north", folder / "past.csv", "--config", config])
+
+
+def station(folder):
+    samples.write_video(folder / "clip.mp4", list(samples.film(seconds=6, background=samples.board(640, 480)).pictures()) * 5)
+    soundfile.write(folder / "hum.wav", samples.hum(10), RATE)
+    samples.write_csv(folder / "frame.csv", samples.shaking(20))
+    sensors = 'camera = "clip.mp4"\nmicrophone = "hum.wav"\nvibration = "frame.csv"\n'
+    for hives in (1, 16):
+        with Broker(folder) as broker, Subscriber(broker.port) as subscriber:
+            config = write_config(folder, "".join(f"[hives.h{hives}-{n}]\n{sensors}" for n in range(hives)), broker.port)
+            with daemon(config) as running:
+                supervisor, peaks = psutil.Process(running.pid), [0]
+
+                def all_read():
+                    total = 0
+                    for each in (supervisor, *supervisor.children()):
+                        try:
+                            total += each.memory_full_info().pss
+                        except psutil.Error:
+                            continue
+                    peaks.append(total)
+                    return len(subscriber.on("traffic")) == hives and not supervisor.children()
+
+                eventually(all_read, 300)
+                busy = supervisor.cpu_times()
+                time.sleep(30)
+                resting = sum(supervisor.cpu_times()[:2]) - sum(busy[:2])
+                print(
+                    f"  {hives:2} hives: start and one round {sum(busy[:4]):.1f} s, peak {max(peaks) / 1e6:.0f} MB PSS; "
+                    f"at rest {supervisor.memory_full_info().pss / 1e6:.0f} MB and {resting / 30:.2%} of a core"
+                )
+    began = time.monotonic()
+    process("demo", [*BEEPI, "demo"])
+    print(f"  the demo took {time.monotonic() - began:.0f} s")
+
+
+PARTS = {part.__name__: part for part in (video, sound, vibration, station, paper)}
+
+if __name__ == "__main__":
+    cv2.setNumThreads(1)
+    for name in sys.argv[1:] or PARTS:
+        print(name)
+        with tempfile.TemporaryDirectory() as scratch:
+            PARTS[name](Path(scratch))
