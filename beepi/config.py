@@ -3,6 +3,7 @@
 import difflib
 import re
 import tomllib
+import unicodedata
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
@@ -26,7 +27,8 @@ MOST_BYTES = 1_000_000
 
 
 def _topic_safe(name: str) -> str:
-    if not 0 < len(name) <= 64 or set(name) & set("/+#") or not name.isprintable() or name != name.strip():
+    has_control = any(unicodedata.category(character) in ("Cc", "Cn", "Cs") for character in name)
+    if not 0 < len(name) <= 64 or set(name) & set("/+#") or has_control or name != name.strip():
         raise ValueError("a name goes into MQTT topics, so use 1 to 64 characters without /, + or #")
     return name
 

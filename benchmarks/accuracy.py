@@ -20,7 +20,9 @@ FRESH = 10_000
 PARTS = {
     "real_clips": lambda data: real_clip_scores(shipped("bees"), data),
     "replayed_clips": lambda data: {name: invariance(shipped("bees"), data, name) for name in CLIPS},
-    "simulated_traffic": lambda data: {name: score_composite(shipped("bees"), scene) for name, scene in composites(data, FRESH)},
+    "simulated_traffic": lambda data: {
+        name: score_composite(shipped("bees"), scene) for name, scene in composites(data, FRESH)
+    },
     "real_histories": lambda data: colony_scores.score_real_histories(data, recordings(data)),
     "real_lifecycles": score_lifecycles,
     "simulated_swarms": lambda data: colony_scores.score_swarms(Soundscape(data), range(FRESH, FRESH + 200)),

@@ -32,6 +32,7 @@ def timed(merge, spent):
 
 films = [Film(scene) for _, scene in composites(data_folder(), seed=50, seconds=6)]
 clips = [(list(film.frames()), film.centres()) for film in films]
+frame_count = sum(len(frames) for frames, _ in clips)
 for name, merge in METHODS.items():
     pairs, total, spent = 0, 0, []
     for frames, truth in clips:
@@ -41,4 +42,6 @@ for name, merge in METHODS.items():
             apart = np.linalg.norm(bees[bees[:, 0] == frame, None, 1:3] - truth[truth[:, 0] == frame, 1:], axis=2)
             pairs += most_pairs(apart < traffic.bee_length_px / 2)
         total += len(bees) + len(truth)
-    print(f"{name:38} F1 {2 * pairs / total:.3f}   {1e3 * sum(spent) / sum(len(frames) for frames, _ in clips):.2f} ms a frame")
+    print(
+        f"{name:38} F1 {2 * pairs / total:.3f}   {1e3 * sum(spent) / frame_count:.2f} ms a frame"
+    )

@@ -10,7 +10,7 @@ from beepi.vision.clustering import FRAME, LENGTH, SCORE, X, Y
 
 
 def convnet_1():
-    """Kulyukin and Mukherjee's ConvNet 1 for 64 x 64 regions, in float on LiteRT. Its weights do not affect its speed."""
+    """Kulyukin and Mukherjee's ConvNet 1 for 64 x 64 regions, in float. Its weights do not affect its speed."""
     import keras
     import tensorflow as tf
     from ai_edge_litert.interpreter import Interpreter
@@ -56,7 +56,9 @@ def overlaps(windows, others):
 
 def each_frame(merge):
     def merged(votes, **parameters):
-        bees = np.vstack([votes[:0], *(merge(votes[votes[:, FRAME] == frame], **parameters) for frame in np.unique(votes[:, FRAME]))])
+        bees = np.vstack(
+            [votes[:0], *(merge(votes[votes[:, FRAME] == frame], **parameters) for frame in np.unique(votes[:, FRAME]))]
+        )
         return bees[np.lexsort((bees[:, X], bees[:, FRAME]))]
 
     return merged

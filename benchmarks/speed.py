@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import islice
 from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
@@ -23,6 +24,7 @@ from beepi.cli import main
 from beepi.inference import shipped
 from beepi.portable.bzz import Writer
 from beepi.sensors.bzz import from_g
+from beepi.sensors.microphone import Microphone
 from beepi.sensors.video import open_video
 from beepi.sound import listener
 from beepi.sound.features import RATE, WINDOW, Spectra
@@ -81,9 +83,14 @@ def video(folder):
         ours = cpu(lambda: Clip(model).count(frames)) / len(frames)
         mog2 = cpu(lambda: [subtractor.apply(picture) for picture in pictures], 2) / len(pictures)
         whole, decoding = cpu(lambda: quietly("count", clips / name)), cpu(lambda: decode(clips / name))
-        print(f"  {name:16} analysis {1e3 * ours:.2f} ms a frame, 1/{mog2 / ours:.1f} of MOG2; count {whole / decoding:.2f} x decoding")
+        print(
+            f"  {name:16} analysis {1e3 * ours:.2f} ms a frame, 1/{mog2 / ours:.1f} of MOG2; "
+            f"count {whole / decoding:.2f} x decoding"
+        )
     usu = clips / CLIPS[0]
-    decoder = "import av, sys; c = av.open(sys.argv[1]); c.streams.video[0].thread_count = 1; [0 for _ in c.decode(video=0)]"
+    decoder = (
+        "import av, sys; c = av.open(sys.argv[1]); c.streams.video[0].thread_count = 1; [0 for _ in c.decode(video=0)]"
+    )
     process("PyAV alone, usu-1080p", [sys.executable, "-c", decoder, usu])
     process("count, usu-1080p", [*BEEPI, "count", usu])
     pictures = list(samples.film({"in": 150, "out": 150}, 6, background=samples.board(640, 480)).pictures())
@@ -129,9 +136,11 @@ def sound(folder):
         soundfile.write(folder / "hum.wav", np.resize(minute, seconds * RATE), RATE)
         spent = process(f"listen, {seconds} s of WAV", [*BEEPI, "listen", folder / "hum.wav"])
     print(f"  an hour: {3600 / spent:.0f} times real time")
-    second, rise = np.resize(minute, 48_000), listener.Rise()
-    spent = cpu(lambda: [rise.heard_in(listener.hum_db(second)) for _ in range(1000)]) / 1000
-    print(f"  the listener's arithmetic at 48 kHz: {spent:.3%} of a core")
+    samples.plug_in_microphone(folder, np.resize(minute, 310 * RATE), 48_000)
+    os.environ["HOME"] = str(folder)
+    seconds, rise = Microphone("hivemic").seconds(), listener.Rise()
+    spent = cpu(lambda: [rise.heard_in(listener.hum_db(second)) for second in islice(seconds, 300)], 1) / 300
+    print(f"  the listener, through PortAudio from a 48 kHz stereo ALSA file device: {spent:.2%} of a core")
 
 
 def vibration(folder):
@@ -140,7 +149,10 @@ def vibration(folder):
     rows = samples.shaking(20)
     axes, columns = np.ascontiguousarray(rows[:, 1:]), np.ascontiguousarray(rows[:, 1:].T)
     ours = cpu(lambda: spectrum(Acceleration(4000, [axes])), 30)
-    print(f"  spectrum of 20 s: {1e3 * ours:.1f} ms, {cpu(lambda: welch(columns, 4000, nperseg=800), 30) / ours:.1f} times SciPy's speed")
+    print(
+        f"  spectrum of 20 s: {1e3 * ours:.1f} ms, "
+        f"{cpu(lambda: welch(columns, 4000, nperseg=800), 30) / ours:.1f} times SciPy's speed"
+    )
     process("spectrum, 20 s of CSV", [*BEEPI, "spectrum", samples.write_csv(folder / "frame.csv", rows)])
     raw = memoryview(from_g(axes))
     for captures in (1, 1440):
@@ -152,18 +164,24 @@ def vibration(folder):
     process("convert, 20 s of CSV to .bzz", [*BEEPI, "convert", folder / "frame.csv", folder / "day.bzz"])
     config = write_config(folder, "[hives.north]")
     for count in (100, 100_000):
-        (folder / "past.csv").write_text("time,temp\n" + "".join(f"{1_600_000_000 + 300 * row},34.5\n" for row in range(count)))
+        (folder / "past.csv").write_text(
+            "time,temp\n" + "".join(f"{1_600_000_000 + 300 * row},34.5\n" for row in range(count))
+        )
         process(f"import, {count} rows", [*BEEPI, "import", "north", folder / "past.csv", "--config", config])
 
 
 def station(folder):
-    samples.write_video(folder / "clip.mp4", list(samples.film(seconds=6, background=samples.board(640, 480)).pictures()) * 5)
+    samples.write_video(
+        folder / "clip.mp4", list(samples.film(seconds=6, background=samples.board(640, 480)).pictures()) * 5
+    )
     soundfile.write(folder / "hum.wav", samples.hum(10), RATE)
     samples.write_csv(folder / "frame.csv", samples.shaking(20))
     sensors = 'camera = "clip.mp4"\nmicrophone = "hum.wav"\nvibration = "frame.csv"\n'
     for hives in (1, 16):
         with Broker(folder) as broker, Subscriber(broker.port) as subscriber:
-            config = write_config(folder, "".join(f"[hives.h{hives}-{n}]\n{sensors}" for n in range(hives)), broker.port)
+            config = write_config(
+                folder, "".join(f"[hives.h{hives}-{n}]\n{sensors}" for n in range(hives)), broker.port
+            )
             with daemon(config) as running:
                 supervisor, peaks = psutil.Process(running.pid), [0]
 
@@ -182,8 +200,8 @@ def station(folder):
                 time.sleep(30)
                 resting = sum(supervisor.cpu_times()[:2]) - sum(busy[:2])
                 print(
-                    f"  {hives:2} hives: start and one round {sum(busy[:4]):.1f} s, peak {max(peaks) / 1e6:.0f} MB PSS; "
-                    f"at rest {supervisor.memory_full_info().pss / 1e6:.0f} MB and {resting / 30:.2%} of a core"
+                    f"  {hives:2} hives: start and one round {sum(busy[:4]):.1f} s, peak {max(peaks) / 1e6:.0f} MB PSS;"
+                    f" at rest {supervisor.memory_full_info().pss / 1e6:.0f} MB and {resting / 30:.2%} of a core"
                 )
     began = time.monotonic()
     process("demo", [*BEEPI, "demo"])

@@ -4,6 +4,7 @@ from fractions import Fraction
 
 import av
 import numpy as np
+import soxr
 
 from beepi.simulation import sounds
 from beepi.simulation.entrance import Film, Scene
@@ -58,6 +59,16 @@ def write_audio(path, samples, codec, rate=16_000, bit_rate=None):
         container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return path
+
+
+def plug_in_microphone(home, sound, rate):
+    """An ALSA device named hivemic that plays `sound`, unpaced, to the real sounddevice and PortAudio."""
+    right = soxr.resample(sound, 16_000, rate)
+    (np.column_stack([right * 0, right]) * 2**31).astype("<i4").tofile(home / "air.raw")
+    (home / ".asoundrc").write_text(
+        f'pcm.air {{ type file; slave.pcm "null"; file "/dev/null"; infile "{home}/air.raw"; format "raw" }}\n'
+        f'pcm.hivemic {{ type plug; slave {{ pcm "air"; rate {rate}; channels 2; format S32_LE }} }}\n'
+    )
 
 
 def shaking(seconds=2.0, pitch=250.0, rate=4000, seed=0):

@@ -1,5 +1,6 @@
 """A bad file gives one line with the cause and the fix, and stops no other."""
 
+import cv2
 import numpy as np
 import pytest
 import soundfile
@@ -36,6 +37,14 @@ def test_an_unreadable_file(name, fault, good, tmp_path, capfd):
     assert status == 1
     assert [result["quality"] for result in results] == ["ok"]
     assert len(errors) == 1 and str(tmp_path) in errors[0] and "; " in errors[0]
+
+
+@pytest.mark.parametrize("name", ["notes.txt", "still.png", "still.jpg"])
+def test_what_ffmpeg_could_play_but_is_no_video(tmp_path, capfd, name):
+    path = tmp_path / name
+    path.write_text("The bees are well.\n" * 500) if name.endswith("txt") else cv2.imwrite(str(path), samples.board())
+    status, _, (error,) = command(capfd, "count", path)
+    assert status == 1 and "holds no video" in error
 
 
 @pytest.mark.parametrize("suffix", ["wav", "flac"])

@@ -26,8 +26,13 @@ def day(month, number, year=2026):
     return (date(year, month, number) - date(1970, 1, 1)).days
 
 
-def starts(place, days, first=day(12, 22, 2025)):
-    found = [(each, verdict.stage) for each, verdict in lifecycles(place, days, first - 400, first + 364) if each >= first]
+MIDWINTER = day(12, 22, 2025)
+
+
+def starts(place, days, first=MIDWINTER):
+    found = [
+        (each, verdict.stage) for each, verdict in lifecycles(place, days, first - 400, first + 364) if each >= first
+    ]
     return [(stage, next(run)[0]) for stage, run in groupby(found, lambda pair: pair[1])]
 
 
@@ -48,9 +53,15 @@ def test_at_the_papers_latitude_the_calendar_is_the_papers():
 def test_the_tropics_are_unknown_until_there_is_evidence():
     place, today = Place(5, 0), day(6, 1)
     assert {stage for stage, _ in starts(place, {})} == {"unknown"}
-    assert lifecycle(place, {each: DaySummary(temperature_c=35) for each in range(today - 90, today)}, today).stage == "unknown"
+    assert (
+        lifecycle(place, {each: DaySummary(temperature_c=35) for each in range(today - 90, today)}, today).stage
+        == "unknown"
+    )
     flow = {today - back: DaySummary(temperature_c=35, weight_kg=60.0 - back) for back in range(15)}
-    assert (lifecycle(place, flow, today).stage, lifecycle(place, flow, today).basis) == ("early_production", ("brood temperature", "weight"))
+    assert (lifecycle(place, flow, today).stage, lifecycle(place, flow, today).basis) == (
+        "early_production",
+        ("brood temperature", "weight"),
+    )
 
 
 @pytest.mark.parametrize(
@@ -85,17 +96,23 @@ def test_real_years_run_in_order_and_follow_the_brood_temperature(years):
         assert all(STAGES[STAGES.index(later) - 1] == earlier for (earlier, _), (later, _) in pairwise(found))
         lags |= {(name, stage): dict(found[1:])[stage] - turn for stage, turn in brood_turns(place, days).items()}
     # That hive winters at its first cold spell, and hovers just above 20 °C for the next 19 days.
-    assert len(lags) == 9 and {key: lag for key, lag in lags.items() if abs(lag) > 14} == {("three-hives-85", "wintering"): -19}
+    assert len(lags) == 9 and {key: lag for key, lag in lags.items() if abs(lag) > 14} == {
+        ("three-hives-85", "wintering"): -19
+    }
 
 
 @pytest.mark.parametrize("name", ["hobos-schwartau", "hobos-wurzburg", "three-hives-36", "three-hives-85"])
 def test_a_late_spring_delays_the_stage_and_the_south_is_the_same(years, name):
     place, days = years[name]
     found = stage_starts(place, days)
-    midwinter = min(days, key=lambda each: place.days_from_midsummer(each * DAY) + 999 * (each > dict(found)["awakening"]))
+    midwinter = min(
+        days, key=lambda each: place.days_from_midsummer(each * DAY) + 999 * (each > dict(found)["awakening"])
+    )
     late = {each: days.get(each if each < midwinter else max(midwinter, each - 28), DaySummary()) for each in days}
     assert dict(stage_starts(place, late))["awakening"] == pytest.approx(dict(found)["awakening"] + 28, abs=5)
-    south = stage_starts(replace(place, latitude=-place.latitude), {each + 183: summary for each, summary in days.items()})
+    south = stage_starts(
+        replace(place, latitude=-place.latitude), {each + 183: summary for each, summary in days.items()}
+    )
     assert [stage for stage, _ in south] == [stage for stage, _ in found]
     assert [each - 183 for _, each in south] == pytest.approx([each for _, each in found], abs=2)
 
@@ -113,7 +130,9 @@ def test_days_are_averaged_without_inspections_and_again_after_a_late_reading(tm
 
 def test_imports_and_notes_reach_a_running_station(tmp_path, broker, subscriber, capsys):
     config, now = write_config(tmp_path, "[hives.north]", broker.port), datetime.now(UTC)
-    (tmp_path / "past.csv").write_text("time,temp\n" + "".join(f"{now - timedelta(days=back)},34.5\n" for back in range(9)))
+    (tmp_path / "past.csv").write_text(
+        "time,temp\n" + "".join(f"{now - timedelta(days=back)},34.5\n" for back in range(9))
+    )
     with daemon(config):
         assert subscriber.first("lifecycle")["basis"] == ["latitude", "date"]
         assert main(["import", "north", str(tmp_path / "past.csv"), "--config", str(config)]) == 0
@@ -130,7 +149,11 @@ def linear_int8_model(weights):
         quantization = schema.QuantizationParametersT(scale=[scale], zeroPoint=[0])
         return schema.TensorT(shape=shape, type=schema.TensorType.INT8, buffer=buffer, quantization=quantization)
 
-    tensors = [tensor([1, weights.shape[1]], 0, 0.05), tensor(list(weights.shape), 1, 0.01), tensor([1, len(weights)], 0, 0.1)]
+    tensors = [
+        tensor([1, weights.shape[1]], 0, 0.05),
+        tensor(list(weights.shape), 1, 0.01),
+        tensor([1, len(weights)], 0, 0.1),
+    ]
     layer = schema.OperatorT(inputs=[0, 1, -1], outputs=[2])
     dense = schema.BuiltinOperator.FULLY_CONNECTED
     model = schema.ModelT(
@@ -152,7 +175,9 @@ def test_a_hives_own_spectrum_model_runs_unless_it_must_not(tmp_path, card, faul
     weights = np.zeros((2, 401))
     weights[0, 24], weights[1, 50] = 100, 100  # 120 Hz and 250 Hz
     (tmp_path / "own.tflite").write_bytes(linear_int8_model(weights))
-    (tmp_path / "own.json").write_text(json.dumps({"version": 1, "labels": ["awakening", "growth"], "simulated": False} | card))
+    (tmp_path / "own.json").write_text(
+        json.dumps({"version": 1, "labels": ["awakening", "growth"], "simulated": False} | card)
+    )
     samples.write_csv(tmp_path / "frame.csv", samples.shaking(pitch=250))
     run_once(write_config(tmp_path, '[hives.north.vibration]\nsource = "frame.csv"\nlifecycle_model = "own.tflite"'))
     reading = stored(tmp_path, "vibration")[0].fields

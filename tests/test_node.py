@@ -40,7 +40,11 @@ def spooled(flash):
 
 
 def all_arrived(tmp_path, flash):
-    return (tmp_path / "data" / "lock").exists() and all(stored(tmp_path, name) for name in SUBJECTS) and not spooled(flash)
+    return (
+        (tmp_path / "data" / "lock").exists()
+        and all(stored(tmp_path, name) for name in SUBJECTS)
+        and not spooled(flash)
+    )
 
 
 def assert_each_arrived_whole_and_once(tmp_path, began):
@@ -49,9 +53,15 @@ def assert_each_arrived_whole_and_once(tmp_path, began):
     assert vibration.fields["sample_rate_hz"] == pytest.approx(1e6 / 248, rel=0.001)
     assert vibration.fields["f0_hz"] == pytest.approx(1e6 / 248 / 16, abs=1)
     assert vibration.fields["seconds"] >= 3.9 and vibration.fields["gaps"] > 2 and vibration.fields["fault"] is None
-    assert (sound.fields["quality"], sound.fields["seconds"]) == ("ok", 2) and sound.fields["level_db"] == pytest.approx(-40, abs=1)
+    assert (sound.fields["quality"], sound.fields["seconds"]) == ("ok", 2) and sound.fields[
+        "level_db"
+    ] == pytest.approx(-40, abs=1)
     assert (climate.fields["temperature_c"], climate.fields["humidity_percent"]) == (23.125, 74.6)
-    assert (weight.fields["quality"], weight.fields["weight_kg"], weight.fields["raw"]) == ("uncalibrated", None, -70_000)
+    assert (weight.fields["quality"], weight.fields["weight_kg"], weight.fields["raw"]) == (
+        "uncalibrated",
+        None,
+        -70_000,
+    )
 
 
 def test_a_backlog_crosses_a_bad_cable_while_both_sides_restart(tmp_path):
@@ -86,7 +96,9 @@ def test_over_wifi_and_a_broker_that_starts_late(tmp_path, secure):
     settings, mqtt = f"password_file {tmp_path}/passwords", 'username = "hive"\npassword = "s3cret"'
     if secure:
         request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost"
-        subprocess.run([program("openssl"), *request.split(), "-keyout", key, "-out", authority], check=True, capture_output=True)
+        subprocess.run(
+            [program("openssl"), *request.split(), "-keyout", key, "-out", authority], check=True, capture_output=True
+        )
         settings, mqtt = f"{settings}\ncertfile {authority}\nkeyfile {key}", f'{mqtt}\ntls = true\nca_file = "ca.pem"'
     config = write_config(tmp_path, HIVE, port, mqtt)
     flash = installed(tmp_path, config, *PARTS, "--wifi", "apiary", "--broker", "localhost")
@@ -98,7 +110,9 @@ def test_over_wifi_and_a_broker_that_starts_late(tmp_path, secure):
 
 
 def test_a_scale_is_tared_and_calibrated_and_a_dead_chip_is_reported(tmp_path):
-    config = over_usb(tmp_path, '[hives.north]\nweight = {source = "node:porch", interval_s = 1}\nvibration = "node:porch"')
+    config = over_usb(
+        tmp_path, '[hives.north]\nweight = {source = "node:porch", interval_s = 1}\nvibration = "node:porch"'
+    )
     flash = installed(tmp_path, config, "--parts", "hx711", "adxl355")
     (flash / "adxl355_unplugged").write_text("yes")
 
@@ -108,7 +122,9 @@ def test_a_scale_is_tared_and_calibrated_and_a_dead_chip_is_reported(tmp_path):
         return eventually(lambda: [r.fields for r in stored(tmp_path, "weight")[-1:] if r.fields["raw"] == counts])[0]
 
     def scale(*arguments):
-        return subprocess.run([*BEEPI, "scale", "north", "--config", config, *arguments], capture_output=True, text=True, timeout=60)
+        return subprocess.run(
+            [*BEEPI, "scale", "north", "--config", config, *arguments], capture_output=True, text=True, timeout=60
+        )
 
     with daemon(config), Cable(tmp_path / "ttyUSB0") as cable, board(flash, cable):
         eventually((tmp_path / "data" / "lock").exists)
@@ -163,7 +179,9 @@ def test_sampling_allocates_nothing_and_psram_takes_a_capture_in_one_burst(tmp_p
     flash = installed(tmp_path, over_usb(tmp_path), *PARTS)
 
     def burst(**heap):
-        return [*map(int, subprocess.check_output(micropython("-c", ON_THE_BOARD, **heap), **board_options(flash)).split())]
+        return [
+            *map(int, subprocess.check_output(micropython("-c", ON_THE_BOARD, **heap), **board_options(flash)).split())
+        ]
 
     samples_held, runs = burst()
     assert 1600 <= samples_held < 8000 and runs == 1

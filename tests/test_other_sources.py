@@ -28,7 +28,10 @@ def test_an_esphome_scale_and_a_json_thermometer_join_in(tmp_path, broker, subsc
             send("scale/sensor/weight/state", payload)
             eventually(lambda count=count: len(subscriber.on("weight")) == count)
     assert [reading["temperature_c"] for reading in subscriber.on("climate")] == [35.0]
-    assert [(r["quality"], r["weight_kg"]) for r in subscriber.on("weight")] == [("ok", 45.359), *[("sensor_fault", None)] * 2]
+    assert [(r["quality"], r["weight_kg"]) for r in subscriber.on("weight")] == [
+        ("ok", 45.359),
+        *[("sensor_fault", None)] * 2,
+    ]
 
 
 @pytest.fixture

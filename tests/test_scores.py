@@ -32,13 +32,18 @@ def test_simulated_traffic(data):
             assert pair == pytest.approx(COMMITTED["simulated_traffic"][name][figure], rel=0.03, abs=2), (name, figure)
 
 
-@pytest.mark.parametrize(("name", "quality"), [("night", "dark"), ("foliage", "ok"), ("truncated", "ok")])
-def test_darkness_and_leaves_are_not_bees(data, capfd, name, quality):
+@pytest.mark.parametrize(
+    ("name", "quality"),
+    [("night", "dark"), ("fogged-1", "obscured"), ("fogged-2", "obscured"), ("foliage", "ok"), ("truncated", "ok")],
+)
+def test_darkness_fog_and_leaves_are_not_bees(data, capfd, name, quality):
     _, (traffic,), _ = command(capfd, "count", data / "clips" / f"ademnea-{name}.mp4")
     assert traffic["quality"] == quality and (traffic["bees_in_view"] or 0) < 0.1
 
 
-@pytest.mark.parametrize(("name", "edge"), [("whiteboard.h264", "top"), ("appmais.h264", "bottom"), ("gobees-c5.mp4", None)])
+@pytest.mark.parametrize(
+    ("name", "edge"), [("whiteboard.h264", "top"), ("appmais.h264", "bottom"), ("gobees-c5.mp4", None)]
+)
 def test_real_entrances_are_inferred_but_not_from_a_time_lapse(data, capfd, name, edge):
     _, (traffic,), _ = command(capfd, "count", data / "clips" / name)
     assert (traffic["quality"], traffic["entrance"]) == ("ok", edge)

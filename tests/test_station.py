@@ -11,7 +11,6 @@ import numpy as np
 import psutil
 import pytest
 import soundfile
-import soxr
 
 from beepi.cli import main
 from beepi.config import load_config
@@ -57,15 +56,8 @@ def camera(tmp_path, monkeypatch):
 
 @pytest.fixture
 def microphone(tmp_path, monkeypatch):
-    """An ALSA device that plays a file, so that the real sounddevice and PortAudio record it."""
-
     def plug_in(sound, rate=48_000):
-        left = soxr.resample(sound, 16_000, rate)
-        (np.column_stack([left * 0, left]) * 2**31).astype("<i4").tofile(tmp_path / "air.raw")
-        (tmp_path / ".asoundrc").write_text(
-            f'pcm.air {{ type file; slave.pcm "null"; file "/dev/null"; infile "{tmp_path}/air.raw"; format "raw" }}\n'
-            f'pcm.hivemic {{ type plug; slave {{ pcm "air"; rate {rate}; channels 2; format S32_LE }} }}\n'
-        )
+        samples.plug_in_microphone(tmp_path, sound, rate)
         monkeypatch.setenv("HOME", str(tmp_path))
 
     return plug_in

@@ -10,24 +10,25 @@ from beepi.colony.history import History
 from beepi.colony.place import MINUTE
 from beepi.readings import Climate, Measurement, Sound, Traffic, Vibration, Weight
 
-# Four times the power: half the colony on the wing, where orientation flights are a few hundred bees.
-LOUDER_DB = 6.0
+# Three times the power: half the colony on the wing, where orientation flights are a few hundred bees.
+LOUDER_DB = 5.0
 # On the first days, and outside swarm hours, every threshold is this much further off.
-CAUTION = 1.3
+CAUTION = 1.2
 # Flight is at 200 to 500 Hz and fanning near 100 Hz; Ferrari et al. (2008) heard swarms rise from 110 to 300 Hz.
 HIGHER_HZ = 40.0
 SWARM_LIKE = 0.5
 # A microphone's own tone shifts the score, so one that is well above this hive's usual counts too.
-LEAST_SCORE = 0.25
-ODDS_FACTOR = 4.0
+LEAST_SCORE = 0.15
+ODDS_FACTOR = 3.0
 # With no independent sensor to rule out robbing or an opened hive, a departure must be this much larger.
-ALONE = 1.4
+ALONE = 1.6
 # Some 10,000 bees leave in ten minutes. A camera resolves only part of that, but far more than foraging.
 SURGE_FACTOR = 2.5
-SURGE_PER_MINUTE = 40.0
+SURGE_PER_MINUTE = 70.0
 # Foragers, orientation flights and robbers all come back about as fast as they go.
 FEW_RETURN = 0.45
 MOST_RETURN = 0.7
+FEWEST_TO_COMPARE = 20.0
 # The brood nest is held within half a degree, and bees warm their flight muscles before they leave.
 WARMER_C = 0.9
 # A bee weighs 0.1 g, so swarms weigh 1 to 4 kg. Foragers leaving take up to 0.4 kg in an hour.
@@ -93,7 +94,7 @@ def _sound(history: History, time: float, sound: Sound, margin: float) -> Clue |
         return Clue(strength, f"{reason}, and roars like a swarm", enough_alone=strength >= ALONE)
     pitch = history.signals["sound", "pitch_hz"].reference(time)
     if pitch and sound.pitch_hz and sound.pitch_hz - pitch >= HIGHER_HZ:
-        return Clue(strength, f"{reason}, and {sound.pitch_hz - pitch:.0f} Hz higher", circumstantial=True)
+        return Clue(strength, f"{reason}, and {sound.pitch_hz - pitch:.0f} Hz higher")
     return Clue(min(strength, 0.99))
 
 
@@ -111,7 +112,7 @@ def _traffic(history: History, time: float, traffic: Traffic, margin: float) -> 
         return None
     strength = (leaving - usual) / (margin * ((SURGE_FACTOR - 1) * usual + SURGE_PER_MINUTE))
     if arriving > FEW_RETURN * leaving:
-        return Clue(0, against=arriving > MOST_RETURN * leaving and leaving >= SURGE_PER_MINUTE / 2)
+        return Clue(0, against=arriving > MOST_RETURN * leaving and leaving >= FEWEST_TO_COMPARE)
     reason = f"{leaving:.0f} bees a minute are leaving and {arriving:.0f} coming in, where {usual:.0f} usually leave"
     return Clue(strength, reason, enough_alone=strength >= ALONE)
 

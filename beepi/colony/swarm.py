@@ -19,6 +19,8 @@ SUSTAINED_ALONE = 110  # three
 # A departure lasts about ten minutes and robbing for hours, so an old rise is no swarm.
 LONGEST_BUILD_UP = 20 * MINUTE
 HANDLED_FOR = 30 * MINUTE
+# Rain and engines are not refused by the gate in every clip, and last longer than this.
+NOISY_FOR = 10 * MINUTE
 LEFT_AFTER = 5 * MINUTE
 # A swarm that returns, or an afterswarm, does not leave again sooner than this.
 ONE_EPISODE = 3 * HOUR
@@ -54,7 +56,7 @@ class SwarmWatch:
         self.episode = episode
         self._place, self._history = place, history
         self._runs: dict[str, Run] = {}
-        self._handled_at = self._odd_at = self._odd_since = -float("inf")
+        self._handled_at = self._noisy_at = self._odd_at = self._odd_since = -float("inf")
         self._drift: tuple[float, float] = (-1, 0)
 
     def observe(self, time: float, reading: Measurement) -> bool:
@@ -69,6 +71,8 @@ class SwarmWatch:
         self._runs[reading.subject] = Run(time, found, since if found.strength >= 1 else None)
         if found.handled:
             self._handled_at = time
+        if found.against and reading.subject == "sound":
+            self._noisy_at = time
         if found.strength >= ODD:
             self.look_closer(time)
         if found.strength < 1 or not (reasons := self._agreement(time)):
@@ -131,8 +135,12 @@ class SwarmWatch:
             return []
         fresh = {subject: run for subject, run in self._runs.items() if abs(time - run.time) <= FRESH}
         agreeing = {subject: run for subject, run in fresh.items() if run.since is not None}
-        if "sound" in fresh and fresh["sound"].clue.against:  # a mower or rain shakes the comb too
+        is_noisy = abs(time - self._noisy_at) <= NOISY_FOR
+        if is_noisy:  # a mower or rain shakes the comb too
             agreeing.pop("vibration", None)
+        # Foragers also pour out after a shower, but no swarm leaves quietly.
+        if "sound" in fresh and not is_noisy and fresh["sound"].clue.strength < ODD:
+            return []
         if "traffic" in fresh and fresh["traffic"].clue.against:
             return []
         lasted = [run.time - (run.since or run.time) for run in agreeing.values()]
@@ -144,7 +152,8 @@ class SwarmWatch:
             return []
         # A microphone and an accelerometer hear the same thing, so together they are still one witness.
         if len(clues) == 1 or set(agreeing) == {"sound", "vibration"}:
-            confirmed = any(each.enough_alone for each in clues) and max(lasted) >= SUSTAINED_ALONE
+            is_drowned = is_noisy and "sound" in agreeing
+            confirmed = not is_drowned and any(each.enough_alone for each in clues) and max(lasted) >= SUSTAINED_ALONE
         else:
             confirmed = not all(each.circumstantial for each in clues) and max(lasted) >= SUSTAINED
         return [each.reason for each in clues] if confirmed and min(lasted) <= LONGEST_BUILD_UP else []

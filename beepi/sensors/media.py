@@ -12,6 +12,8 @@ from av.stream import Stream
 from beepi.errors import BeepiError
 from beepi.sensors.recordings import require_file
 
+NOT_RECORDINGS = ("tty", "bin", "xbin", "adf", "idf", "image2")
+
 
 @contextmanager
 def open_recording(path: Path, kind: str, formats: str) -> Iterator[InputContainer]:
@@ -22,7 +24,9 @@ def open_recording(path: Path, kind: str, formats: str) -> Iterator[InputContain
     except av.FFmpegError:
         raise BeepiError(f"not a readable {kind} file, or cut off; give a whole {formats} file") from None
     with container:
-        if not getattr(container.streams, kind):
+        # FFmpeg will also play text as a terminal would show it, and a still as one frame.
+        is_no_recording = container.format.name in NOT_RECORDINGS or container.format.name.endswith("_pipe")
+        if is_no_recording or not getattr(container.streams, kind):
             raise BeepiError(f"holds no {kind}; give a {formats} file")
         yield container
 

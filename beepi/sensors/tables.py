@@ -54,7 +54,7 @@ class Table:
         if column >= len(cells):
             raise BeepiError(f"line {line} is cut short; complete or remove it")
         try:
-            value = float(cells[column].replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+            value = float(cells[column].removesuffix("%").replace(",", ".").replace("\N{MINUS SIGN}", "-"))
         except ValueError:
             value = np.nan
         if not np.isfinite(value):

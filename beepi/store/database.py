@@ -110,7 +110,7 @@ class Store:
             )
             added += self._db.execute(
                 "UPDATE readings SET fields = json_set(fields, :path, :value) "
-                "WHERE id = :id AND imported AND fields ->> :path IS NULL",
+                "WHERE id = :id AND imported AND json_extract(fields, :path) IS NULL",
                 {"path": f"$.{field}", "value": value, "id": identity},
             ).rowcount
         self._db.execute("DELETE FROM days WHERE hive = ?", (hive,))
@@ -155,7 +155,7 @@ class Store:
     def put(self, *key: str, value: Any) -> None:
         self._db.execute(
             "INSERT INTO state VALUES (?, ?) "
-            "ON CONFLICT DO UPDATE SET value = excluded.value WHERE value != excluded.value",
+            "ON CONFLICT (key) DO UPDATE SET value = excluded.value WHERE value != excluded.value",
             ("/".join(key), json.dumps(value)),
         )
 

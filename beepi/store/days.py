@@ -31,8 +31,9 @@ def summaries(db: sqlite3.Connection, hive: str, first: int, today: int) -> dict
 def _summarised(db: sqlite3.Connection, hive: str, day: int) -> dict[str, object]:
     def values(subject: str, field: str) -> list[Any]:
         rows = db.execute(
-            "SELECT fields ->> ? FROM readings WHERE hive = ? AND subject = ? AND time >= ? AND time < ? "
-            "AND NOT fields ->> 'inspection'",
+            "SELECT json_extract(fields, '$.' || ?) FROM readings "
+            "WHERE hive = ? AND subject = ? AND time >= ? AND time < ? "
+            "AND NOT json_extract(fields, '$.inspection')",
             (field, hive, subject, day * DAY, (day + 1) * DAY),
         )
         return [value for (value,) in rows if value is not None]

@@ -27,8 +27,13 @@ def daily(history: History) -> dict[int, DaySummary]:
 def stage_starts(place: Place, days: dict[int, DaySummary]) -> list[tuple[str, int]]:
     """Each stage and its first day, for as long as there are temperatures."""
     measured = [day for day, summary in days.items() if summary.temperature_c is not None]
-    stages = [(day, found.stage) for day, found in lifecycles(place, days, min(measured) - REMEMBERED_DAYS, max(measured))]
-    return [(stage, next(run)[0]) for stage, run in groupby((each for each in stages if each[0] >= min(measured)), lambda each: each[1])]
+    stages = [
+        (day, found.stage) for day, found in lifecycles(place, days, min(measured) - REMEMBERED_DAYS, max(measured))
+    ]
+    return [
+        (stage, next(run)[0])
+        for stage, run in groupby((each for each in stages if each[0] >= min(measured)), lambda each: each[1])
+    ]
 
 
 def brood_turns(place: Place, days: dict[int, DaySummary]) -> dict[str, int]:
@@ -36,7 +41,11 @@ def brood_turns(place: Place, days: dict[int, DaySummary]) -> dict[str, int]:
 
     def stays(day: int, length: int, low: float, high: float) -> bool:
         found = [days.get(each, DaySummary()).temperature_c for each in range(day, day + length)]
-        return sum(value is not None and low <= value < high for value in found) > 0.7 * length and found[0] is not None and low <= found[0] < high
+        return (
+            sum(value is not None and low <= value < high for value in found) > 0.7 * length
+            and found[0] is not None
+            and low <= found[0] < high
+        )
 
     turns: dict[str, int] = {}
     for day in sorted(days):

@@ -72,9 +72,9 @@ class Clip:
         self._tracker = Tracker()
         self._motions = self._crowded_frames = 0
         self._first_seconds = self._last_seconds = math.nan
-        self._seconds = self._detail = 0.0
+        self._seconds = 0.0
         self._view: Array | None = None
-        self._moved = False
+        self._moved = self._was_clear = False
 
     def count(self, frames: Iterable[Frame], on_bee: Callable[[Bee], object] | None = None) -> Traffic:
         frames = iter(frames)
@@ -161,8 +161,7 @@ class Clip:
 
     def _inspect(self, block: Block) -> None:
         inside = np.s_[MARGIN:-MARGIN, MARGIN:-MARGIN]
-        if self._detail < quality.LEAST_DETAIL:
-            self._detail = quality.detail(block.pictures[-1][inside])
+        self._was_clear = self._was_clear or quality.is_clear(block.pictures[-1][inside])
         view = quality.view_of(halved(self._detector.background[inside], 2))
         if self._view is not None:
             self._moved |= quality.has_moved(self._view, view, same_light=True)
@@ -204,7 +203,7 @@ class Clip:
             return max(("dark", "overexposed"), key=self._exposures.__getitem__)
         if usable < FEWEST_FRAMES or self._seconds <= 0:
             return "too_few_frames"
-        if self._detail < quality.LEAST_DETAIL:
+        if not self._was_clear:
             return "obscured"
         if self._moved:
             return "camera_moved"
@@ -234,7 +233,9 @@ class Clip:
         if reading.quality == "too_crowded":
             return reading
         corner = complex(*self._size) / self._bee_length
-        passages = Passages.of(stitched(self._tracker.finish()), corner, self._first_seconds, self._last_seconds, frame_seconds)
+        passages = Passages.of(
+            stitched(self._tracker.finish()), corner, self._first_seconds, self._last_seconds, frame_seconds
+        )
         entrance = self._setup.entrance
         if entrance is None:
             entrance = (passages.infer() if self._tracker.is_following else None) or self.memory.entrance

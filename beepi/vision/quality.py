@@ -20,7 +20,9 @@ SETTLED_CHANGE = 0.025
 MOST_SETTLING_FRAMES = 150
 VIEW_SIZE = (64, 48)
 VIEW_BORDER = 12
-LEAST_DETAIL = 0.1
+# The sharpest features' contrast, as a share of the brightness and of the whole picture's spread.
+LEAST_DETAIL, CLEAR_DETAIL = 0.03, 0.18
+HAZE = 0.8
 
 
 def exposures(frames: Iterable[Frame]) -> Iterator[tuple[Frame, Quality]]:
@@ -53,11 +55,12 @@ def _exposure(ordered: Array) -> Quality:
     return "overexposed" if ordered[len(ordered) // 10] >= WHITE else "ok"
 
 
-def detail(picture: Array) -> float:
-    """The contrast of the sharpest small features, as a share of the brightness. Fog or a cover leaves none."""
+def is_clear(picture: Array) -> bool:
+    """A cover leaves no small features at all, and fog leaves them far weaker than the large ones."""
     luma = cv2.extractChannel(picture, 0)
-    edges = cv2.absdiff(luma, cv2.blur(luma, (5, 5)))
-    return float(np.partition(edges, -20, axis=None)[-20] / (cv2.mean(luma)[0] + 10))
+    mean, spread = (float(value[0, 0]) for value in cv2.meanStdDev(luma))
+    sharpest = float(np.partition(cv2.absdiff(luma, cv2.blur(luma, (5, 5))), -20, axis=None)[-20])
+    return sharpest > max(LEAST_DETAIL * (mean + 10), min(CLEAR_DETAIL * (mean + 10), HAZE * spread))
 
 
 def view_of(background: Array) -> Array:
