@@ -42,6 +42,4 @@ for name, merge in METHODS.items():
             apart = np.linalg.norm(bees[bees[:, 0] == frame, None, 1:3] - truth[truth[:, 0] == frame, 1:], axis=2)
             pairs += most_pairs(apart < traffic.bee_length_px / 2)
         total += len(bees) + len(truth)
-    print(
-        f"{name:38} F1 {2 * pairs / total:.3f}   {1e3 * sum(spent) / frame_count:.2f} ms a frame"
-    )
+    print(f"{name:38} F1 {2 * pairs / total:.3f}   {1e3 * sum(spent) / frame_count:.2f} ms a frame")

@@ -13,13 +13,13 @@ from beepi.readings import Climate, Measurement, Sound, Traffic, Vibration, Weig
 # Three times the power: half the colony on the wing, where orientation flights are a few hundred bees.
 LOUDER_DB = 5.0
 # On the first days, and outside swarm hours, every threshold is this much further off.
-CAUTION = 1.2
+CAUTION = 1.3
 # Flight is at 200 to 500 Hz and fanning near 100 Hz; Ferrari et al. (2008) heard swarms rise from 110 to 300 Hz.
 HIGHER_HZ = 40.0
 SWARM_LIKE = 0.5
 # A microphone's own tone shifts the score, so one that is well above this hive's usual counts too.
-LEAST_SCORE = 0.15
-ODDS_FACTOR = 3.0
+LEAST_SCORE = 0.25
+ODDS_FACTOR = 4.0
 # With no independent sensor to rule out robbing or an opened hive, a departure must be this much larger.
 ALONE = 1.6
 # Some 10,000 bees leave in ten minutes. A camera resolves only part of that, but far more than foraging.
@@ -59,8 +59,6 @@ def clue(history: History, time: float, reading: Measurement, cautious: bool) ->
     match reading:
         case Sound(quality="not_hive"):
             return Clue(0, against=True)
-        case Traffic(quality="camera_moved"):
-            return Clue(0, handled=True)
         case Sound(hum_db=float()):
             return _sound(history, time, reading, margin)
         case Vibration(hum_db=float(level)):
@@ -150,7 +148,7 @@ def _weight(history: History, time: float, weight: float, margin: float) -> Clue
         return Clue(0, handled=True)
     # A lid comes off in one step. A swarm keeps leaving, so more than one step must be downward.
     falls = sorted(-step for step, _ in steps)
-    keeps_falling = len(falls) > 1 and falls[-2] >= 0.06
+    keeps_falling = len(falls) > 1 and falls[-2] >= max(0.06, falls[-1] / 8)
     strength = loss / (LIGHTER_KG * margin)
     reason = f"the hive is {loss:.1f} kg lighter"
     return Clue(strength if keeps_falling else min(strength, 0.99), reason, circumstantial=loss < SURELY_LIGHTER_KG)

@@ -139,7 +139,7 @@ class SwarmWatch:
         if is_noisy:  # a mower or rain shakes the comb too
             agreeing.pop("vibration", None)
         # Foragers also pour out after a shower, but no swarm leaves quietly.
-        if "sound" in fresh and not is_noisy and fresh["sound"].clue.strength < ODD:
+        if "sound" in fresh and not fresh["sound"].clue.against and fresh["sound"].clue.strength < ODD:
             return []
         if "traffic" in fresh and fresh["traffic"].clue.against:
             return []
@@ -152,8 +152,8 @@ class SwarmWatch:
             return []
         # A microphone and an accelerometer hear the same thing, so together they are still one witness.
         if len(clues) == 1 or set(agreeing) == {"sound", "vibration"}:
-            is_drowned = is_noisy and "sound" in agreeing
-            confirmed = not is_drowned and any(each.enough_alone for each in clues) and max(lasted) >= SUSTAINED_ALONE
+            is_doubtful = (is_noisy and "sound" in agreeing) or not self._place.is_daylight(time)
+            confirmed = not is_doubtful and any(each.enough_alone for each in clues) and max(lasted) >= SUSTAINED_ALONE
         else:
             confirmed = not all(each.circumstantial for each in clues) and max(lasted) >= SUSTAINED
         return [each.reason for each in clues] if confirmed and min(lasted) <= LONGEST_BUILD_UP else []

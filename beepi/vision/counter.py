@@ -247,11 +247,12 @@ class Clip:
         else:
             name = ",".join(f"{point.real:g},{point.imag:g}" for point in entrance)
             bees_in, bees_out = passages.count((entrance[0] / self._bee_length, entrance[1] / self._bee_length))
+        tracked_minutes = seconds * (1 - self._crowded_frames / usable) / 60
         return replace(
             reading,
             entrance=name,
             bees_in=bees_in,
             bees_out=bees_out,
-            in_per_minute=round(bees_in * 60 / seconds, 1),
-            out_per_minute=round(bees_out * 60 / seconds, 1),
+            in_per_minute=round(bees_in / tracked_minutes, 1),
+            out_per_minute=round(bees_out / tracked_minutes, 1),
         )

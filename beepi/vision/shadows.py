@@ -17,7 +17,7 @@ REMEMBERED = 500
 # Shares of the background's brightness that are taken away.
 DARK_BEES = 0.5
 FAINTEST_SHADOW = 0.05
-PALER = 0.75  # of the clear bees' darkening
+PALER = 0.82  # of the clear bees' darkening
 PENALTY_LOGITS = 2.0
 _ROWS, _COLUMNS = np.indices((3, 3)).reshape(2, -1) + MARGIN - 1
 
