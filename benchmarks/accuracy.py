@@ -16,7 +16,7 @@ from beepi.training.sound_data import recordings
 
 TABLE = Path(__file__).with_name("scores.json")
 # Development and the tests use seeds below this one.
-FRESH = 10_000
+FRESH = 20_000
 PARTS = {
     "real_clips": lambda data: real_clip_scores(shipped("bees"), data),
     "replayed_clips": lambda data: {name: invariance(shipped("bees"), data, name) for name in CLIPS},

@@ -21,7 +21,7 @@ SWARM_LIKE = 0.5
 LEAST_SCORE = 0.25
 ODDS_FACTOR = 4.0
 # With no independent sensor to rule out robbing or an opened hive, a departure must be this much larger.
-ALONE = 1.6
+ALONE, ALONE_IF_ONLY_RISEN = 1.6, 2.2
 # Some 10,000 bees leave in ten minutes. A camera resolves only part of that, but far more than foraging.
 SURGE_FACTOR = 2.5
 SURGE_PER_MINUTE = 70.0
@@ -39,6 +39,7 @@ HEAVIEST_SWARM_KG = 6.0
 LIFTED_KG_PER_MINUTE = 1.0
 ADDED_KG = 0.5
 OPENED_C = 1.2
+MOST_CIRCUMSTANTIAL_EXCESS = 0.35
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,11 @@ class Clue:
     circumstantial: bool = False  # common enough in other events that two such clues prove nothing
     against: bool = False  # the sensor sees some other cause
     handled: bool = False  # that cause is a person
+
+    @property
+    def excess(self) -> float:
+        """How far past its threshold it counts as. No size of crowd or warmth tells a swarm from robbing."""
+        return min(self.strength - 1, MOST_CIRCUMSTANTIAL_EXCESS) if self.circumstantial else self.strength - 1
 
 
 def clue(history: History, time: float, reading: Measurement, cautious: bool) -> Clue | None:
@@ -89,7 +95,8 @@ def _sound(history: History, time: float, sound: Sound, margin: float) -> Clue |
     score, usual_score = sound.swarm_score or 0, history.signals["sound", "swarm_score"].reference(time) or 0
     has_risen = score >= LEAST_SCORE and score * (1 - usual_score) >= ODDS_FACTOR * usual_score * (1 - score)
     if score >= SWARM_LIKE or has_risen:
-        return Clue(strength, f"{reason}, and roars like a swarm", enough_alone=strength >= ALONE)
+        alone = ALONE if score >= SWARM_LIKE else ALONE_IF_ONLY_RISEN
+        return Clue(strength, f"{reason}, and roars like a swarm", enough_alone=strength >= alone)
     pitch = history.signals["sound", "pitch_hz"].reference(time)
     if pitch and sound.pitch_hz and sound.pitch_hz - pitch >= HIGHER_HZ:
         return Clue(strength, f"{reason}, and {sound.pitch_hz - pitch:.0f} Hz higher")

@@ -18,6 +18,10 @@ SUSTAINED = 50  # seconds, so two quick readings
 SUSTAINED_ALONE = 110  # three
 # A departure lasts about ten minutes and robbing for hours, so an old rise is no swarm.
 LONGEST_BUILD_UP = 20 * MINUTE
+# Robbing creeps just past several thresholds. A swarm goes well past one, by this many thresholds in all.
+DECISIVE = 0.9
+# These hear the same thing, so together they are still one witness.
+ACOUSTIC = frozenset({"sound", "vibration"})
 HANDLED_FOR = 30 * MINUTE
 # Rain and engines are not refused by the gate in every clip, and last longer than this.
 NOISY_FOR = 10 * MINUTE
@@ -135,9 +139,8 @@ class SwarmWatch:
             return []
         fresh = {subject: run for subject, run in self._runs.items() if abs(time - run.time) <= FRESH}
         agreeing = {subject: run for subject, run in fresh.items() if run.since is not None}
-        is_noisy = abs(time - self._noisy_at) <= NOISY_FOR
-        if is_noisy:  # a mower or rain shakes the comb too
-            agreeing.pop("vibration", None)
+        if abs(time - self._noisy_at) <= NOISY_FOR:  # a mower or rain, which shakes the comb too
+            agreeing = {subject: run for subject, run in agreeing.items() if subject not in ACOUSTIC}
         # Foragers also pour out after a shower, but no swarm leaves quietly.
         if "sound" in fresh and not fresh["sound"].clue.against and fresh["sound"].clue.strength < ODD:
             return []
@@ -150,12 +153,12 @@ class SwarmWatch:
         has_second_sensor = sum(self._history.works(subject, time) for subject in SIGNALS) > 1
         if has_second_sensor and len(clues) < 2:
             return []
-        # A microphone and an accelerometer hear the same thing, so together they are still one witness.
-        if len(clues) == 1 or set(agreeing) == {"sound", "vibration"}:
-            is_doubtful = (is_noisy and "sound" in agreeing) or not self._place.is_daylight(time)
-            confirmed = not is_doubtful and any(each.enough_alone for each in clues) and max(lasted) >= SUSTAINED_ALONE
+        if len(clues) == 1 or set(agreeing) == ACOUSTIC:
+            is_possible = any(each.enough_alone for each in clues) and self._place.is_daylight(time)
+            confirmed = is_possible and max(lasted) >= SUSTAINED_ALONE
         else:
-            confirmed = not all(each.circumstantial for each in clues) and max(lasted) >= SUSTAINED
+            is_decisive = sum(each.excess for each in clues) >= DECISIVE
+            confirmed = is_decisive and not all(each.circumstantial for each in clues) and max(lasted) >= SUSTAINED
         return [each.reason for each in clues] if confirmed and min(lasted) <= LONGEST_BUILD_UP else []
 
     def _warnings(self, time: float) -> list[str]:
