@@ -1,4 +1,4 @@
-"""`python -m benchmarks.clustering`: three ways to merge the same votes, on simulated crowds."""
+"""`python -m benchmarks.clustering`: three ways to merge the same votes, on real clips and simulated crowds."""
 
 import time
 from functools import partial
@@ -8,7 +8,7 @@ import numpy as np
 
 from beepi.inference import shipped
 from beepi.simulation.entrance import Film
-from beepi.training.clip_scores import detections, most_pairs
+from beepi.training.clip_scores import detections, most_pairs, real_clip_scores
 from beepi.training.composite_scores import composites
 from beepi.training.dataset import data_folder
 from beepi.vision import detector
@@ -42,4 +42,10 @@ for name, merge in METHODS.items():
             apart = np.linalg.norm(bees[bees[:, 0] == frame, None, 1:3] - truth[truth[:, 0] == frame, 1:], axis=2)
             pairs += most_pairs(apart < traffic.bee_length_px / 2)
         total += len(bees) + len(truth)
-    print(f"{name:38} F1 {2 * pairs / total:.3f}   {1e3 * sum(spent) / frame_count:.2f} ms a frame")
+    with mock.patch.object(detector, "cluster", merge):
+        real = real_clip_scores(shipped("bees"), data_folder())
+    errors = ", ".join(f"{real[clip]['per_frame_error']:.2%}" for clip in ("gobees-c14", "gobees-c5"))
+    print(
+        f"{name:36} gobees {errors}; usu F1 {real['usu-1080p']['f1']:.3f}; simulated F1 {2 * pairs / total:.3f}; "
+        f"{1e3 * sum(spent) / frame_count:.2f} ms a frame"
+    )

@@ -10,7 +10,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scipy import signal
 
@@ -66,6 +66,7 @@ HEADERS = st.tuples(
 
 @seeded
 @given(st.lists(HEADERS, max_size=4), st.binary(min_size=1, max_size=20))
+@example([(1, 0, 0, 0, 0, 2**32 - 1, 0, 2)], b"x")
 def test_any_blocks_give_a_spectrum_or_a_message(headers, pattern):
     blocks = [struct.pack(HEADER, MAGIC, *header) + (pattern * 9300)[: 9 * header[2]] for header in headers]
     with tempfile.TemporaryDirectory() as folder:

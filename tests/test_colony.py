@@ -77,13 +77,35 @@ def test_a_swarm_runs_its_course_with_one_alert_across_restarts():
             [Sound(quality="not_hive"), SHAKING, Climate(temperature_c=37.0)],
         ),
         (["sound", "weight"], [ROAR, Weight(weight_kg=47.0)]),
+        (["sound", "climate"], [sound(5.5, 0.6), Climate(temperature_c=37.0)]),
     ],
-    ids=["score alone", "loud alone", "shaking alone", "camera disagrees", "robbing", "mower", "lid off"],
+    ids=["score alone", "loud alone", "shaking alone", "camera disagrees", "robbing", "mower", "lid off", "slow raid"],
 )
 def test_what_is_not_a_swarm(subjects, readings):
     hive = Hive(*subjects)
     hive.live(20, *readings)
     assert "swarm" not in hive.alerts
+
+
+def test_foragers_that_pour_out_quietly_are_no_swarm():
+    hive = Hive("sound", "traffic", "weight")
+    for minute in range(10):
+        hive.live(1, SURGE, Weight(weight_kg=50 - 0.08 * minute))
+    assert hive.alerts == []
+
+
+def test_a_roar_and_a_falling_weight_are_a_swarm():
+    hive = Hive("sound", "weight")
+    states = [hive.live(1, ROAR, Weight(weight_kg=50 - 0.2 * minute)) for minute in range(5)]
+    assert (states[0], states[-1], hive.alerts) == ("calm", "swarming", ["swarm"])
+
+
+def test_a_roar_between_clips_of_rain_is_not_believed():
+    hive = Hive("sound")
+    for _ in range(4):
+        hive.live(1, Sound(quality="not_hive"))
+        hive.live(4, ROAR)
+    assert hive.alerts == []
 
 
 def test_a_microphone_alone_needs_a_sustained_roar_and_a_dead_camera_has_no_vote():
@@ -93,7 +115,7 @@ def test_a_microphone_alone_needs_a_sustained_roar_and_a_dead_camera_has_no_vote
     assert hive.live(1, ROAR, dead) == "swarming"
 
 
-@pytest.mark.parametrize(("days", "louder", "state"), [(3, 7, "swarming"), (0.1, 7, "calm"), (0.1, 10, "swarming")])
+@pytest.mark.parametrize(("days", "louder", "state"), [(3, 6, "swarming"), (0.1, 6, "calm"), (0.1, 10, "swarming")])
 def test_the_first_day_is_more_cautious(days, louder, state):
     assert Hive("sound", "traffic", days=days).live(3, sound(louder, 0.9), SURGE) == state
 

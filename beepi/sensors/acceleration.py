@@ -75,6 +75,8 @@ def _slowed(chunks: Iterable[Array | None], rate: float) -> Iterator[Array | Non
             resampler = None
             yield None
             continue
+        if not len(chunk):
+            continue
         if resampler is None:
             resampler = soxr.ResampleStream(rate, CHIP_RATE, chunk.shape[1], "float64")
             gravity = chunk.mean(axis=0)  # which would ring in the filter as a step
