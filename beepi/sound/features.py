@@ -89,7 +89,10 @@ def to_bands(bins: Array) -> Array:
 
 
 def decibels(power: Array, floor: float = 1e-10) -> Array:
-    return np.asarray(np.log(np.maximum(power, floor)) * np.float32(10 / np.log(10)))
+    levels = np.asarray(np.maximum(power, floor))
+    np.log(levels, out=levels)
+    levels *= 10 / np.log(10).item()
+    return levels
 
 
 def bins_between(low_hz: float, high_hz: float) -> slice:

@@ -232,6 +232,8 @@ class Clip:
         )
         if reading.quality == "too_crowded":
             return reading
+        if not (self._setup.entrance or self.memory.entrance or self._tracker.is_following):
+            return reading
         corner = complex(*self._size) / self._bee_length
         passages = Passages.of(
             stitched(self._tracker.finish()), corner, self._first_seconds, self._last_seconds, frame_seconds

@@ -42,10 +42,13 @@ class Block:
         pictures = np.zeros((len(frames), rows + 2 * MARGIN, columns + 2 * MARGIN, 3), np.uint8)
         cells = []
         for picture, frame in zip(pictures[:, MARGIN:-MARGIN, MARGIN:-MARGIN], frames, strict=True):
-            frame.reduced(level, picture[:height, :width])
-            picture[height:] = picture[height - 1]
-            picture[:, width:] = picture[:, width - 1 : width]
-            cells.append(halved(picture, 2))
+            planes = frame.planes(level)
+            if (rows, columns) != (height, width):
+                border = 0, rows - height, 0, columns - width, cv2.BORDER_REPLICATE
+                planes = [cv2.copyMakeBorder(plane, *border) for plane in planes]
+            cv2.merge(planes, picture)
+            # Planes halve several times faster than interleaved pixels.
+            cells.append(cv2.merge([halved(plane, 2) for plane in planes]))
         return cls([frame.seconds for frame in frames], pictures, cells)
 
 

@@ -48,15 +48,19 @@ class Frame:
         y, u, v = (halved(plane, times) for plane in (self.y, self.u, self.v))
         return Frame(self.seconds, y, u, v, self.turns)
 
-    def reduced(self, level: int, into: Array | None = None) -> Array:
-        """The upright picture as interleaved Y, U, V, halved `level` times."""
+    def planes(self, level: int) -> list[Array]:
+        """Upright Y, U and V of one size, halved `level` times."""
         y = halved(self.y, level)
         height, width = y.shape
         if level:
             u, v = (halved(plane, level - 1)[:height, :width] for plane in (self.u, self.v))
         else:
             u, v = (cv2.resize(plane, (width, height)) for plane in (self.u, self.v))
-        return cv2.merge([np.rot90(plane, self.turns) for plane in (y, u, v)] if self.turns else [y, u, v], into)
+        return [np.rot90(plane, self.turns) for plane in (y, u, v)] if self.turns else [y, u, v]
+
+    def reduced(self, level: int) -> Array:
+        """The same, interleaved."""
+        return cv2.merge(self.planes(level))
 
 
 def halved(picture: Array, times: int = 1) -> Array:
