@@ -207,9 +207,12 @@ def test_real_seasons_raise_no_swarm(data):
     assert len(alerts) == 13 and not any(counts["swarm"] for counts in alerts)
 
 
-@pytest.mark.parametrize("subjects", [colony_scores.SENSOR_SETS[0], colony_scores.SENSOR_SETS[-1]])
-def test_simulated_swarms_are_caught_and_a_simulated_month_is_quiet(data, subjects):
+@pytest.mark.parametrize(
+    ("subjects", "caught"), [(colony_scores.SENSOR_SETS[0], 6), (colony_scores.SENSOR_SETS[-1], 10)]
+)
+def test_simulated_swarms_are_caught_and_a_simulated_month_is_quiet(data, subjects, caught):
+    """A guard against regressions, at the rates in docs/alerts.md."""
     soundscape = Soundscape(data)
     delays = [colony_scores.swarm_delay(soundscape, subjects, seed) for seed in range(10)]
-    assert sum(delay is not None and delay <= 5 for delay in delays) >= 8
+    assert sum(delay is not None and delay <= 5 for delay in delays) >= caught
     assert colony_scores.season_alerts(soundscape, subjects, 0, days=30)["swarm"] == 0

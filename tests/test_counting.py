@@ -254,7 +254,7 @@ def test_phone_and_raw_videos(busy, tmp_path, capfd, kind):
         samples.write_video(path, (pictures[index] for index in kept), times=[index / 25 for index in kept])
     elif kind == "odd size 4:4:4":
         even = samples.write_video(tmp_path / "even.mp4", pictures)
-        recode = "-vf format=yuv444p,crop=477:317:0:0 -preset ultrafast"
+        recode = "-vf format=yuv444p,crop=477:317:0:0 -preset ultrafast -qp 0"
         subprocess.run([program("ffmpeg"), "-v", "error", "-i", even, *recode.split(), path], check=True)
     else:
         path = samples.write_video(

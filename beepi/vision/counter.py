@@ -236,7 +236,11 @@ class Clip:
             return reading
         corner = complex(*self._size) / self._bee_length
         passages = Passages.of(
-            stitched(self._tracker.finish()), corner, self._first_seconds, self._last_seconds, frame_seconds
+            stitched(self._tracker.finish(), frame_seconds),
+            corner,
+            self._first_seconds,
+            self._last_seconds,
+            frame_seconds,
         )
         entrance = self._setup.entrance
         if entrance is None:

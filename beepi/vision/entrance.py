@@ -64,7 +64,10 @@ class Passages:
         # A bee that comes out and goes back in, with no other near it, has not left.
         alone = ~np.logical_or.reduceat(self.doubtful, self.ends[0])
         at_door[self.ends[:, alone & vanishes.all(axis=0)]] = False
-        known = np.flatnonzero(at_door | (short_of_door > OUTSIDE))
+        outside = short_of_door > OUTSIDE
+        # One line divides the bees that the clip cuts off, so what is missed at its start is made up at its end.
+        outside[self.ends[self.cut_off & ~vanishes]] = True
+        known = np.flatnonzero(at_door | outside)
         same_track = np.diff(self.ends[0].searchsorted(known, "right")) == 0
         steps = np.diff(at_door[known].astype(int))[same_track]
         return int((steps > 0).sum()), int((steps < 0).sum())

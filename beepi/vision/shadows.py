@@ -18,7 +18,9 @@ REMEMBERED = 500
 DARK_BEES = 0.5
 FAINTEST_SHADOW = 0.05
 PALER = 0.82  # of the clear bees' darkening
-PENALTY_LOGITS = 2.0
+# On dark ground a real bee darkens little too, so paleness says less there.
+LIGHT_GROUND = 110
+PENALTY_ON_DARK, PENALTY_ON_LIGHT = 2.0, 3.0  # logits
 _ROWS, _COLUMNS = np.indices((3, 3)).reshape(2, -1) + MARGIN - 1
 
 
@@ -32,11 +34,13 @@ class Shadows:
         rows = np.clip(bees[:, Y, None], 1, height - 2).astype(int) + _ROWS
         columns = np.clip(bees[:, X, None], 1, width - 2).astype(int) + _COLUMNS
         seen = pictures[bees[:, FRAME, None].astype(int), rows, columns, 0]
-        darkening = 1 - (seen / (background[rows, columns, 0] + 1.0)).min(axis=1)
+        ground = background[rows, columns, 0] + 1.0
+        darkening = 1 - (seen / ground).min(axis=1)
         scores = bees[:, SCORE]
         self._darkenings = np.append(self._darkenings, darkening[scores > CLEAR])[-REMEMBERED:]
         if len(self._darkenings) < FEWEST_CLEAR:
             return scores
         usual = np.sort(self._darkenings)[len(self._darkenings) // 2]
         is_pale = (usual > DARK_BEES) & (darkening > FAINTEST_SHADOW) & (darkening < PALER * usual)
-        return sigmoid(2 * np.arctanh(np.minimum(2 * scores - 1, 0.99999)) - PENALTY_LOGITS * is_pale)
+        penalty = np.where(ground.min(axis=1) > LIGHT_GROUND, PENALTY_ON_LIGHT, PENALTY_ON_DARK)
+        return sigmoid(2 * np.arctanh(np.minimum(2 * scores - 1, 0.99999)) - penalty * is_pale)

@@ -14,7 +14,7 @@ SLACK = 0.6
 SWERVE = 0.5
 
 
-def stitched(tracks: list[Track]) -> list[Track]:
+def stitched(tracks: list[Track], frame_seconds: float) -> list[Track]:
     """Only those that went somewhere are kept."""
     tracks = sorted(tracks, key=lambda track: track.start_seconds)
     starts = [track.start_seconds for track in tracks]
@@ -35,7 +35,7 @@ def stitched(tracks: list[Track]) -> list[Track]:
         if index not in joined:
             while index in following:
                 index = following[index]
-                _append(track, tracks[index])
+                _append(track, tracks[index], frame_seconds)
             if track.hits >= ESTABLISHED and len(track.waypoints) > 2:
                 whole.append(track)
     return whole
@@ -52,9 +52,11 @@ def _misfit(earlier: Track, later: Track) -> float:
     return min(misfits) + seconds
 
 
-def _append(track: Track, later: Track) -> None:
+def _append(track: Track, later: Track, frame_seconds: float) -> None:
     join = len(track.waypoints)
-    track.doubts += [join, join + 1, *(join + 1 + doubt for doubt in later.doubts)]
+    if later.start_seconds - track.end_seconds > 1.5 * frame_seconds:  # unseen for a while, so perhaps another bee
+        track.doubts += [join, join + 1]
+    track.doubts += [join + 1 + doubt for doubt in later.doubts]
     track.waypoints += [track.end, *later.waypoints]
     track.end, track.end_seconds, track.velocity = later.end, later.end_seconds, later.velocity
     track.hits += later.hits
