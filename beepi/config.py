@@ -1,6 +1,7 @@
 """The configuration file: one strict schema, with units in the key names."""
 
 import difflib
+import os
 import re
 import tomllib
 import unicodedata
@@ -34,7 +35,7 @@ def _topic_safe(name: str) -> str:
 
 
 def _beside_file(path: Path, info: ValidationInfo) -> Path:
-    return Path((info.context or {}).get("folder", "")) / path.expanduser()
+    return Path((info.context or {}).get("folder", "")) / os.path.expanduser(path)  # noqa: PTH111 - pathlib raises for an unknown user
 
 
 def _source_or_table(value: Any) -> Any:
@@ -77,6 +78,13 @@ class Mqtt(Table):
     password: SecretStr | None = None
     tls: bool = False
     ca_file: Location | None = None
+
+    @field_validator("host")
+    @classmethod
+    def _host(cls, host: str) -> str:
+        if not re.fullmatch(r"([\w-]{1,63}\.)*[\w-]{1,63}\.?|[0-9a-fA-F]*:[0-9a-fA-F]*:[\w:.%]*", host, re.ASCII):
+            raise ValueError("give only a name or an address, such as broker.local; the port has its own key")
+        return host
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -82,6 +82,12 @@ def test_a_bad_sensor_is_reported_and_the_others_carry_on(tmp_path, broker, subs
     assert subscriber.first("vibration")["quality"] == "ok"
 
 
+def test_a_path_that_cannot_even_be_looked_up_stops_no_other_sensor(tmp_path):
+    result = run_once(write_config(tmp_path, VIBRATION + f'camera = "{"x" * 300}.mp4"\n'))
+    assert "too long" in result.stderr and result.stderr.count("\n") == 1
+    assert stored(tmp_path, "vibration")[0].fields["quality"] == "ok"
+
+
 def test_readings_wait_for_the_broker_and_keep_their_order_and_time(tmp_path):
     port = free_port()
     config = write_config(tmp_path, VIBRATION, port)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from beepi.errors import BeepiError
-from beepi.sensors.recordings import recordings_in
+from beepi.sensors.recordings import is_folder, recordings_in
 
 Fields = dict[str, Any]
 
@@ -24,7 +24,7 @@ def report_each(
     failed = False
     paths: list[Path] = []
     for given in options.inputs:
-        found = recordings_in(given, suffixes) if given.is_dir() else [given]
+        found = recordings_in(given, suffixes) if is_folder(given) else [given]
         if not found:
             failed = _complain(given, f"the folder holds no recordings; they end in {', '.join(sorted(suffixes))}")
         paths += found

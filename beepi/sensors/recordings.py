@@ -1,5 +1,6 @@
 """Finding recordings."""
 
+import os
 from pathlib import Path
 
 from beepi.errors import BeepiError
@@ -25,6 +26,10 @@ AUDIO_SUFFIXES = VIDEO_SUFFIXES | {".wav", ".flac", ".mp3", ".ogg", ".opus", ".m
 VIBRATION_SUFFIXES = frozenset({".bzz", ".csv", ".tsv", ".wav"})
 
 
+def is_folder(path: Path) -> bool:
+    return os.path.isdir(path)  # noqa: PTH112 - pathlib raises for a name that is too long or may not be read
+
+
 def recordings_in(folder: Path, suffixes: frozenset[str]) -> list[Path]:
     """In order of name, subfolders included, without hidden files."""
     return sorted(
@@ -32,7 +37,7 @@ def recordings_in(folder: Path, suffixes: frozenset[str]) -> list[Path]:
         for path in folder.rglob("*")
         if path.suffix.lower() in suffixes
         and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-        and path.is_file()
+        and os.path.isfile(path)  # noqa: PTH113 - as in is_folder
     )
 
 

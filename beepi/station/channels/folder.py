@@ -12,7 +12,7 @@ from beepi.config import Sensor
 from beepi.errors import BeepiError
 from beepi.readings import Climate, Weight
 from beepi.sensors.node_link import inbox
-from beepi.sensors.recordings import AUDIO_SUFFIXES, VIBRATION_SUFFIXES, VIDEO_SUFFIXES, recordings_in
+from beepi.sensors.recordings import AUDIO_SUFFIXES, VIBRATION_SUFFIXES, VIDEO_SUFFIXES, is_folder, recordings_in
 from beepi.sensors.units import checked
 from beepi.station.channels.channel import Channel, Surroundings
 from beepi.station.hive import Hive
@@ -44,12 +44,12 @@ class RecordingChannel(Channel):
         return min(self._next_look, super().due())
 
     def _has_light(self) -> bool:
-        return self._path.is_dir() or super()._has_light()
+        return is_folder(self._path) or super()._has_light()
 
     def _capture(self, once: bool) -> None:
         """A folder's files are taken one after another, oldest first; then it is looked at on schedule."""
         self._next_look = math.inf
-        if not self._path.is_dir():
+        if not is_folder(self._path):
             self._start("capture", self._path)
             return
         self._backlog = self._backlog or self._waiting(SUFFIXES[self.kind])
@@ -92,7 +92,7 @@ class NodeChannel(RecordingChannel):
         super().__init__(hive, kind, sensor, around, inbox(around.nodes_folder, sensor.node or "", kind))
 
     def look_now(self) -> None:
-        if self._path.is_dir() and any(self._path.iterdir()):
+        if is_folder(self._path) and any(self._path.iterdir()):
             self._next_look = self._clock.monotonic()
 
     def _capture(self, once: bool) -> None:
