@@ -68,7 +68,10 @@ class Node:
                 self._capture(name)
         wait = min([self._wait(name) for name in self._sensors] or [DEFAULT_INTERVALS[0]])
         if self._is_linked and self._spool.oldest():
-            self._is_linked = self._courier.send_oldest()
+            try:
+                self._is_linked = self._courier.send_oldest()
+            except MemoryError:  # the station keeps what it has, so the next turn carries on from there
+                gc.collect()
         elif self._settings.get("sleep") and wait >= SHORTEST_SLEEP:
             machine.deepsleep(wait * 1000)
         else:

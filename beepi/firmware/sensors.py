@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     Feed = Callable[[], None]
 
 # A sample takes 9 bytes and its bookkeeping up to 4.5; the rest of the heap is for the link.
-HEAP_BYTES_PER_SAMPLE = 32
+HEAP_BYTES_PER_SAMPLE = 40
 SHORTEST_BURST = 1600
 SOUND_RATE = 16_000
 

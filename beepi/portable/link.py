@@ -7,7 +7,7 @@ import struct
 from binascii import a2b_base64, b2a_base64, crc32
 
 BAUD = 921_600
-CHUNK_BYTES = 960
+CHUNK_BYTES = 720
 LONGEST_LINE = 2048
 LARGEST_ITEM = 32_000_000
 NAME_BYTES = 16
