@@ -30,6 +30,8 @@ def encode(message: bytes) -> bytes:
 
 
 def decode(line: "bytes | bytearray") -> "bytes | None":
+    if len(line) > LONGEST_LINE:
+        return None
     try:
         message = a2b_base64(line)
     except ValueError:
@@ -50,4 +52,4 @@ class Lines:
     def feed(self, data: bytes) -> "list[bytes]":
         lines = (self._rest + data).split(b"\n")
         self._rest = lines.pop()[-LONGEST_LINE:]
-        return [message for message in (decode(line) for line in lines if len(line) <= LONGEST_LINE) if message]
+        return [message for message in map(decode, lines) if message]

@@ -49,7 +49,7 @@ class Remotes:
         self._wake()
 
     def _on_line(self, reply_topic: str, line: bytes) -> tuple[str, bytes] | None:
-        message = link.decode(line) if len(line) <= link.LONGEST_LINE else None
+        message = link.decode(line)
         answer = self._receiver.answer(message) if message else None
         return (reply_topic, answer) if answer else None
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from beepi.config import Sensor
 from beepi.errors import BeepiError
+from beepi.portable import link
 from beepi.readings import Climate, Weight
 from beepi.sensors.node_link import inbox
 from beepi.sensors.recordings import AUDIO_SUFFIXES, VIBRATION_SUFFIXES, VIDEO_SUFFIXES, is_folder, recordings_in
@@ -19,7 +20,7 @@ from beepi.station.hive import Hive
 from beepi.station.jobs import Result, failure
 
 SUFFIXES = {"camera": VIDEO_SUFFIXES, "microphone": AUDIO_SUFFIXES, "vibration": VIBRATION_SUFFIXES}
-NODE_SUFFIXES = frozenset({".json", ".bzz", ".wav"})
+NODE_SUFFIXES = frozenset(f".{suffix}" for suffix in link.SUFFIXES)
 # A file changed more recently than this may still be being written.
 QUIET_SECONDS = 2.0
 
