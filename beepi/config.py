@@ -3,10 +3,10 @@
 import difflib
 import os
 import re
-import tomllib
 import unicodedata
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self, get_args
+from zoneinfo import ZoneInfo
 
 from pydantic import (
     AfterValidator,
@@ -15,16 +15,15 @@ from pydantic import (
     ConfigDict,
     Field,
     SecretStr,
-    ValidationError,
     ValidationInfo,
     field_validator,
     model_validator,
 )
 
-from beepi.errors import BeepiError
 from beepi.geometry import parse_entrance, parse_mask
+from beepi.readings import SIMULATED
 
-MOST_BYTES = 1_000_000
+MOST_HIVES = 64
 
 
 def _topic_safe(name: str) -> str:
@@ -36,6 +35,17 @@ def _topic_safe(name: str) -> str:
 
 def _beside_file(path: Path, info: ValidationInfo) -> Path:
     return Path((info.context or {}).get("folder", "")) / os.path.expanduser(path)  # noqa: PTH111 - pathlib raises for an unknown user
+
+
+def parse_zone(name: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(name)
+    except (KeyError, OSError, ValueError):
+        raise ValueError("give a time zone such as UTC or Europe/Berlin") from None
+
+
+def system_zone() -> str:
+    return os.path.realpath("/etc/localtime").partition("/zoneinfo/")[2] or "UTC"
 
 
 def _source_or_table(value: Any) -> Any:
@@ -69,6 +79,21 @@ class Station(Table):
     data_dir: Location = Field(default=Path("data"), validate_default=True)
     latitude: float = Field(ge=-90, le=90)
     longitude: float = Field(ge=-180, le=180)
+    place_is_guessed: bool = False
+    timezone: str | None = None
+    units: Literal["metric", "imperial"] = "metric"
+    media_budget_mb: float = Field(default=2000, ge=0)
+    keep_free_mb: float = Field(default=500, ge=0)
+
+    @field_validator("timezone")
+    @classmethod
+    def _timezone(cls, name: str) -> str:
+        parse_zone(name)
+        return name
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return parse_zone(self.timezone or system_zone())
 
 
 class Mqtt(Table):
@@ -78,6 +103,8 @@ class Mqtt(Table):
     password: SecretStr | None = None
     tls: bool = False
     ca_file: Location | None = None
+    home_assistant: bool = True
+    discovery_prefix: Name = "homeassistant"
 
     @field_validator("host")
     @classmethod
@@ -104,6 +131,26 @@ class Web(Table):
     port: Port = 8080
 
 
+class Alerts(Table):
+    urls: list[SecretStr] = Field(default=[], max_length=10)
+    heartbeat_url: SecretStr | None = None
+    heartbeat_interval_s: Interval = 900
+
+    @field_validator("urls")
+    @classmethod
+    def _urls(cls, urls: list[SecretStr]) -> list[SecretStr]:
+        if not all(re.fullmatch(r"\w{2,32}://\S{1,2000}", url.get_secret_value()) for url in urls):
+            raise ValueError("give Apprise addresses without spaces, such as ntfys://ntfy.sh/TOPIC")
+        return urls
+
+    @field_validator("heartbeat_url")
+    @classmethod
+    def _heartbeat_url(cls, url: SecretStr) -> SecretStr:
+        if not re.fullmatch(r"https?://\S{1,2000}", url.get_secret_value()):
+            raise ValueError("give an address that starts with http:// or https://")
+        return url
+
+
 class Nodes(Table):
     serial_ports: list[str] = []
 
@@ -115,6 +162,7 @@ TOPIC = r"mqtt:[^+#]{1,500}"
 
 class Sensor(Table):
     sources: ClassVar[tuple[str, str]] = f"{NODE}|(?!node:|mqtt:).*", f"a device, a recording, a folder or {NODE_FORM}"
+    devices: ClassVar[str] = ".*"
     source: str = Field(min_length=1)
     interval_s: Interval
     duration_s: Duration
@@ -122,6 +170,26 @@ class Sensor(Table):
     @property
     def node(self) -> str | None:
         return self.source.removeprefix("node:") if self.source.startswith("node:") else None
+
+    @property
+    def is_simulated(self) -> bool:
+        return bool(re.fullmatch(SIMULATED, self.source))
+
+    @property
+    def model(self) -> Path | None:
+        """The hive's own model for this sensor."""
+        return next((value for key, value in self if key.endswith("_model")), None)
+
+    @property
+    def patience_s(self) -> float:
+        """After this a reading no longer stands for the present, and a silent sender is not merely late."""
+        return max(900, 3 * self.interval_s)
+
+    def recording(self, folder: Path) -> Path | None:
+        """The file or folder that the source names, if it names one."""
+        if self.node or self.is_simulated or re.fullmatch(self.devices, self.source, re.DOTALL):
+            return None
+        return folder / os.path.expanduser(self.source)  # noqa: PTH111 - pathlib raises for an unknown user
 
     @field_validator("source")
     @classmethod
@@ -133,6 +201,7 @@ class Sensor(Table):
 
 class Camera(Sensor):
     sources = "(?!node:|mqtt:).*", "picamera, a /dev path, an rtsp:// address, a recording or a folder"
+    devices = r"picamera(:\d+)?|rtsps?://.*|/dev/.*"
     interval_s: Interval = 900
     duration_s: Duration = 30
     daylight_only: bool = True
@@ -144,6 +213,7 @@ class Camera(Sensor):
     bee_length_px: float | None = Field(default=None, ge=6, le=1000)
     masks: list[str] = Field(default=[], max_length=64)
     subtractor: Literal["mog2", "knn"] = "mog2"
+    bee_model: Location | None = None
 
     @field_validator("entrance")
     @classmethod
@@ -160,12 +230,21 @@ class Camera(Sensor):
 
 
 class Microphone(Sensor):
+    devices = r"usb:[\d.-]+"
     interval_s: Interval = 300
     duration_s: Duration = 10
     listener: bool = True
+    sound_model: Location | None = None
+
+    def recording(self, folder: Path) -> Path | None:
+        # Its name is free text, so only what exists or looks like a path is taken for one.
+        path = super().recording(folder)
+        looks_like_path = re.search(r"^[/.~]|(/|\.[a-z]\w{1,3})$", self.source, re.IGNORECASE)
+        return path if path and (looks_like_path or os.path.lexists(path)) else None
 
 
 class Accelerometer(Sensor):
+    devices = r"adxl355(:\d+\.\d+)?"
     interval_s: Interval = 900
     duration_s: Duration = 20
     band_pass: bool = False
@@ -185,14 +264,14 @@ class SlowSensor(Sensor):
 
 class Thermometer(SlowSensor):
     sources = (
-        f"{NODE}|{TOPIC}|ds18b20(:28-[0-9a-f]+)?|sht3x(:0x4[45])?",
+        f"{NODE}|{TOPIC}|{SIMULATED}|ds18b20(:28-[0-9a-f]+)?|sht3x(:0x4[45])?",
         f"ds18b20, ds18b20:ID, sht3x, sht3x:0x45, mqtt:TOPIC or {NODE_FORM}",
     )
     unit: Literal["C", "F"] = "C"
 
 
 class Scale(SlowSensor):
-    sources = f"{NODE}|{TOPIC}", f"mqtt:TOPIC or {NODE_FORM}"
+    sources = f"{NODE}|{TOPIC}|{SIMULATED}", f"mqtt:TOPIC or {NODE_FORM}"
     unit: Literal["kg", "g", "lb"] = "kg"
 
 
@@ -214,9 +293,10 @@ class Hive(Table):
 class Config(Table):
     station: Station
     mqtt: Mqtt | None = None
-    web: Web = Web()
+    web: Web | None = None
+    alerts: Alerts = Alerts()
     nodes: Nodes = Nodes()
-    hives: dict[Name, Hive] = {}
+    hives: dict[Name, Hive] = Field(default={}, max_length=MOST_HIVES)
 
     @model_validator(mode="after")
     def _reachable(self) -> Self:
@@ -231,32 +311,3 @@ class Config(Table):
                     raise ValueError(f"hives.{name}.{kind}: another hive has this node's {kind}; use another node")
                 taken.add((sensor.node, kind))
         return self
-
-
-def load_config(path: Path) -> Config:
-    try:
-        if path.stat().st_size > MOST_BYTES:
-            raise BeepiError(f"{path}: larger than 1 MB; give the TOML configuration file")
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        return Config.model_validate(table, context={"folder": path.absolute().parent})
-    except OSError as error:
-        raise BeepiError(f"{path}: {str(error.strerror).lower()}; check the path given to --config") from None
-    except UnicodeDecodeError:
-        raise BeepiError(f"{path}: not UTF-8 text; save it as UTF-8") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise BeepiError(f"{path}: not valid TOML: {error}; correct that line") from None
-    except ValidationError as error:
-        raise BeepiError(f"{path}: {_explain(error)}") from None
-
-
-def _explain(error: ValidationError) -> str:
-    fault = error.errors()[0]
-    key = ".".join(part if part.isprintable() else repr(part) for part in map(str, fault["loc"]) if part != "[key]")
-    if fault["type"] == "missing":
-        return f"{key} is missing; add it"
-    value, private = fault["input"], key.endswith(("password", "source"))
-    shown = "" if private or isinstance(value, dict) else f" = {value!r:.80}"
-    message = fault["msg"].removeprefix("Value error, ").replace("Input should", "it should")
-    if fault["type"] in ("model_type", "dict_type"):
-        message = f"it should be a table; write [{key}] above its settings"
-    return f"{key}{shown}: {message}" if key else message

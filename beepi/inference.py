@@ -34,9 +34,7 @@ class Model:
 
     def __call__(self, rows: Array) -> Array:
         """One float output for each row. Rows of int8 are taken as already quantised."""
-        if rows.dtype != np.int8:
-            scale, zero = self._input["quantization"]
-            rows = np.clip(np.rint(rows / scale + zero), -128, 127).astype(np.int8)
+        rows = rows if rows.dtype == np.int8 else _quantised(rows, self._input)
         outputs = np.empty((len(rows), *self._output["shape"][1:]), np.float32)
         start = 0
         while start < len(rows):
@@ -53,6 +51,24 @@ class Model:
         return outputs
 
 
+class FloatModel:
+    """Someone else's model, such as an embedding, run a row at a time in whatever number type it has."""
+
+    def __init__(self, path: Path) -> None:
+        self._interpreter = _interpreter(path, 1, 1)
+        self._input, self._output = self._interpreter.get_input_details()[0], self._interpreter.get_output_details()[0]
+        self.inputs, self.outputs = (int(math.prod(end["shape"])) for end in (self._input, self._output))
+
+    def __call__(self, rows: Array) -> Array:
+        outputs = np.empty((len(rows), self.outputs), np.float32)
+        for row, output in zip(_quantised(rows, self._input), outputs, strict=True):
+            self._interpreter.set_tensor(self._input["index"], row.reshape(self._input["shape"]))
+            self._interpreter.invoke()
+            output[:] = self._interpreter.get_tensor(self._output["index"]).ravel()
+        scale, zero = self._output["quantization"]
+        return (outputs - zero) * scale if scale else outputs
+
+
 @cache
 def shipped(name: str, threads: int = 1) -> Model:
     return Model(MODELS / f"{name}.tflite", threads)
@@ -60,6 +76,19 @@ def shipped(name: str, threads: int = 1) -> Model:
 
 def sigmoid(logits: Array) -> Array:
     return np.asarray(0.5 + 0.5 * np.tanh(logits / 2))
+
+
+def softmax(logits: Array) -> Array:
+    odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
+
+
+def _quantised(rows: Array, details: dict[str, Any]) -> Array:
+    scale, zero = details["quantization"]
+    if scale:
+        limits = np.iinfo(details["dtype"])
+        rows = np.clip(np.rint(rows / scale + zero), limits.min, limits.max)
+    return rows.astype(details["dtype"])
 
 
 def _interpreter(path: Path, batch: int, threads: int) -> Any:

@@ -22,6 +22,7 @@ SwarmState = Literal["unknown", "calm", "watch", "swarming", "swarmed"]
 Stage = Literal[
     "wintering", "awakening", "growth", "early_production", "late_production", "winter_preparation", "unknown"
 ]
+SIMULATED = r"simulated(?::(\d{1,3}))?"  # as a sensor's source; with a number, a hive that never swarms
 STAGES: tuple[Stage, ...] = get_args(Stage)[:-1]
 
 
@@ -65,6 +66,8 @@ class Sound(Measurement):
     pitch_hz: float | None = None
     swarm_score: float | None = None
     piping_calls: int | None = None
+    label: str | None = None
+    label_chances: dict[str, float] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -134,3 +137,33 @@ class DaySummary:
 MEASUREMENTS: dict[str, type[Measurement]] = {
     kind.subject: kind for kind in (Traffic, Sound, Vibration, Climate, Weight)
 }
+READINGS: dict[str, type[Reading]] = {**MEASUREMENTS, **{kind.subject: kind for kind in (Swarm, Lifecycle, Alert)}}
+SUBJECTS = (*READINGS, "note")  # of an export
+READING_OF = dict(zip(("camera", "microphone", "vibration", "climate", "weight"), MEASUREMENTS.values(), strict=True))
+SENSOR_NAMES = dict(zip(MEASUREMENTS, ("camera", "microphone", "accelerometer", "thermometer", "scale"), strict=True))
+# The qualities that mean the sensor needs attention, each with its cause and fix unless the reading gives them.
+FAULTS = {
+    "sensor_fault": "",
+    "silent": "it gives no signal; check its plug",
+    "clipped": "it is overloaded; turn its gain down",
+    "obscured": "its lens is fogged or covered; wipe it",
+}
+ALERT_TITLES = {
+    "swarm": "Swarm",
+    "queen_piping": "Queen piping",
+    "sensor_fault": "Sensor fault",
+    "colony_silent": "Colony silent",
+    "unusual_sound": "Unusual sound",
+    "traffic_collapsed": "Few bees flying",
+    "brood_cold": "Brood nest cold",
+    "weight_loss": "Weight loss",
+}
+STATION_ALERT_TITLES = {
+    "power": "Weak power supply",
+    "temperature": "Station too hot",
+    "disk": "Disk nearly full",
+    "database": "Database recovered",
+    "settings": "Settings not used",
+    "test": "Test",
+}
+NOTE_TITLES = {"super": "Added a super", "fed": "Fed", "treated": "Treated", "note": "Note"}

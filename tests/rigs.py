@@ -15,6 +15,7 @@ import pytest
 from paho.mqtt.client import CallbackAPIVersion, Client
 
 from beepi.cli import main
+from beepi.simulation.broker import free_port
 from beepi.store.database import Store
 
 ROOT = Path(__file__).parent.parent
@@ -28,11 +29,6 @@ def unavailable(reason):
 def program(name):
     path = os.pathsep.join([str(ROOT / ".tools" / "bin"), os.environ["PATH"], "/usr/sbin"])
     return shutil.which(name, path=path) or unavailable(f"{name} is not installed; scripts/test installs it")
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 def eventually(condition, seconds=60):
@@ -126,7 +122,7 @@ def daemon(config, **options):
 
 def stored(folder, subject):
     with closing(Store(folder / "data")) as store:
-        return [record for record in store.after(0, 100_000) if record.subject == subject]
+        return store.records("subject = ? AND NOT imported ORDER BY id", subject)
 
 
 def command(capfd, *arguments):

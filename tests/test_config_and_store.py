@@ -4,7 +4,7 @@ import tomllib
 
 import pytest
 
-from beepi.config import load_config
+from beepi.config_file import load_config
 from beepi.errors import BeepiError
 from beepi.readings import Sound
 from beepi.store.database import FILE_NAME, Store

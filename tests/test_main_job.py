@@ -160,7 +160,7 @@ def test_commands_are_obeyed_unless_retained_or_malformed(tmp_path, broker, subs
 
 
 def test_the_demo_shows_a_calm_morning_and_one_swarm():
-    result = subprocess.run([*BEEPI, "demo"], capture_output=True, text=True, timeout=300)
+    result = subprocess.run([*BEEPI, "demo", "--once"], capture_output=True, text=True, timeout=300)
     assert (result.returncode, result.stderr) == (0, "")
     assert "SIMULATED" in result.stdout
     assert result.stdout.index('"calm"') < result.stdout.index('"swarming"') < result.stdout.index('"swarmed"')

@@ -13,10 +13,10 @@ import pytest
 import soundfile
 
 from beepi.cli import main
-from beepi.config import load_config
+from beepi.config_file import load_config
 from beepi.station import child
 from beepi.station.clock import Clock, SkippingClock
-from beepi.station.supervisor import open_station
+from beepi.station.opening import open_station
 from tests import samples
 from tests.rigs import (
     ROOT,

@@ -3,26 +3,21 @@
 import argparse
 import math
 from collections.abc import Callable
+from datetime import date
 from pathlib import Path
 from typing import Any, NoReturn
 
 from beepi.geometry import parse_entrance, parse_mask
-from beepi.readings import STAGES
+from beepi.readings import STAGES, SUBJECTS
+from beepi.version import VERSION
 
+OWN_CONFIG, INSTALLED_CONFIG = Path("beepi.toml"), Path("/etc/beepi/beepi.toml")
 NODE_PARTS = ("adxl355", "i2s", "ds18b20", "sht3x", "hx711", "ds3231", "sd")
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: {message}; see {self.prog} --help\n")
-
-
-class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
-        from importlib.metadata import version
-
-        print(f"beepi {version('beepi')}")
-        parser.exit()
 
 
 def _explained(parse: Callable[[str], Any]) -> Callable[[str], Any]:
@@ -56,19 +51,23 @@ def _pair(text: str) -> tuple[str, str]:
 
 
 def _zone(name: str) -> Any:
-    from zoneinfo import ZoneInfo
+    from beepi.config import parse_zone
 
+    return parse_zone(name)
+
+
+def _day(text: str) -> date:
     try:
-        return ZoneInfo(name)
-    except (KeyError, OSError):
-        raise ValueError("give a time zone such as UTC or Europe/Berlin") from None
+        return date.fromisoformat(text)
+    except ValueError:
+        raise ValueError("give a date as YYYY-MM-DD") from None
 
 
 def parser() -> argparse.ArgumentParser:
     top = _Parser(
         prog="beepi", description="A beehive monitor: bee counts, swarm alerts and lifecycle stage over MQTT."
     )
-    top.add_argument("--version", action=_Version, nargs=0, help="show the version")
+    top.add_argument("--version", action="version", version=f"beepi {VERSION}")
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, summary: str, inputs: str | None = None) -> Callable[..., object]:
@@ -78,13 +77,38 @@ def parser() -> argparse.ArgumentParser:
             add("--json", action="store_true", help="print one JSON object for each input")
         return add
 
-    add = command("demo", "run the daemon on a simulated hive that swarms")
+    def station_command(name: str, summary: str) -> Callable[..., object]:
+        add = command(name, summary)
+        is_installed = INSTALLED_CONFIG.parent.exists() and not OWN_CONFIG.exists()
+        add("--config", type=Path, default=INSTALLED_CONFIG if is_installed else OWN_CONFIG, metavar="FILE",
+            help=f"default: {OWN_CONFIG} here, or else {INSTALLED_CONFIG}")  # fmt: skip
+        return add
+
+    add = command("demo", "run the daemon and its pages on a simulated apiary, in which one hive swarms")
+    add("--once", action="store_true", help="exit once the swarm has left")
     add("--broker", metavar="HOST[:PORT]", help="publish to this broker instead of an embedded one")
 
-    add = command("run", "run the station")
-    add("--config", type=Path, required=True, metavar="FILE")
+    add = station_command("run", "run the station")
     add("--once", action="store_true", help="read each sensor once, whatever the hour; publish; exit")
     add("--verbose", action="store_true", help="log every reading")
+
+    station_command("status", "say how each hive and the running station are")("--json", action="store_true")
+    station_command("doctor", "take a sample from each sensor, and check the station")("--json", action="store_true")
+    station_command("check", "check the configuration file and the models that it names")
+    add = station_command("init", "write a first configuration, with the sensors that are attached")
+    add("--from", dest="source", type=Path, metavar="FILE", help="check this file, and make it the configuration")
+    add = station_command("password", "set the password of the pages")
+    add("--reset", action="store_true", help="remove it, so that the next visitor chooses one")
+    station_command("backup", "save readings, evidence and settings")("file", type=Path, metavar="OUT.zip")
+    station_command("restore", "put a backup in place of the data and settings")("file", type=Path, metavar="IN.zip")
+    station_command("recover", "set a damaged database aside, and save what can be read of it")
+
+    add = station_command("export", "write readings, alerts and notes as CSV")
+    add("--hive", action="append", default=[], help="may be repeated (default: all)")
+    add("--subject", action="append", default=[], choices=SUBJECTS, help="may be repeated (default: all)")
+    add("--from", dest="first", type=_explained(_day), metavar="YYYY-MM-DD", help="the first day, in local time")
+    add("--to", dest="last", type=_explained(_day), metavar="YYYY-MM-DD", help="the last day")
+    add("--out", type=Path, metavar="OUT.csv", help="default: standard output")
 
     add = command("count", "count the bees in entrance videos", "VIDEO")
     add("--entrance", type=_explained(parse_entrance), metavar="top|bottom|left|right|X1,Y1,X2,Y2",
@@ -109,9 +133,8 @@ def parser() -> argparse.ArgumentParser:
     add("input", type=Path, metavar="IN")
     add("output", type=Path, metavar="OUT")
 
-    add = command("node", "put the firmware and its settings on an ESP32 that runs MicroPython")
+    add = station_command("node", "put the firmware and its settings on an ESP32 that runs MicroPython")
     add("name", metavar="NAME", help='as in the source "node:NAME"')
-    add("--config", type=Path, required=True, metavar="FILE")
     add("--port", required=True, help="the board's serial port")
     add("--parts", nargs="+", required=True, choices=NODE_PARTS, metavar="PART", help=", ".join(NODE_PARTS))
     add("--wifi", metavar="SSID", help="send over Wi-Fi, not USB; the password is asked for")
@@ -120,9 +143,8 @@ def parser() -> argparse.ArgumentParser:
     add("--pin", type=_explained(_pair), action="append", default=[], metavar="NAME=GPIO", help="may be repeated")
 
     def hive_command(name: str, summary: str) -> Callable[..., object]:
-        add = command(name, summary)
+        add = station_command(name, summary)
         add("hive", metavar="HIVE")
-        add("--config", type=Path, required=True, metavar="FILE")
         return add
 
     add = hive_command("import", "bring in past temperatures, humidities and weights from a CSV file")

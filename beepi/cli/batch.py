@@ -3,8 +3,7 @@
 import json
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -41,23 +40,6 @@ def report_each(
         line = json.dumps({"file": str(path), **fields}) if options.json else f"{_shown(path)}: {describe(fields)}"
         print(line, flush=True)
     return int(failed)
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A file to write, which takes the place of `path` only once it is whole."""
-    if path.exists() and not path.is_file():  # a pipe or a device
-        yield path
-        return
-    partial = path.with_name(f".{path.stem}.part{path.suffix}")
-    try:
-        partial.touch()
-        yield partial
-        partial.replace(path)
-    except OSError as error:
-        raise BeepiError(f"{path} cannot be written ({error.strerror}); choose another place") from None
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def check_outputs(outputs: list[Path], inputs: list[Path]) -> None:

@@ -9,8 +9,9 @@ import numpy as np
 import soundfile
 
 from beepi.arrays import Array
-from beepi.cli.batch import check_outputs, replacing
+from beepi.cli.batch import check_outputs
 from beepi.errors import DAMAGED, BeepiError
+from beepi.files import replacing
 from beepi.portable.adxl355 import COUNTS_PER_G
 from beepi.portable.bzz import Writer
 from beepi.sensors.acceleration import open_acceleration

@@ -9,8 +9,9 @@ from pathlib import Path
 
 import cv2
 
-from beepi.cli.batch import Fields, replacing, report_each
+from beepi.cli.batch import Fields, report_each
 from beepi.errors import DAMAGED
+from beepi.files import replacing
 from beepi.inference import shipped
 from beepi.sensors.recordings import VIDEO_SUFFIXES
 from beepi.sensors.video import open_video

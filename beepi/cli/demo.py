@@ -1,27 +1,38 @@
-"""`beepi demo`: the real daemon on a simulated hive, and what a subscriber receives from it."""
+"""`beepi demo`: the real daemon and its pages on simulated hives, and what a subscriber receives from it."""
 
 import json
 import logging
+import signal
+import sys
 import tempfile
 import threading
+import webbrowser
 from argparse import Namespace
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+import tomlkit
 from paho.mqtt.client import Client, MQTTMessage
 
-from beepi.config import Config, Mqtt
+from beepi.colony.place import DAY, HOUR
+from beepi.config import Mqtt
 from beepi.errors import BeepiError
 from beepi.outputs.mqtt import new_client
-from beepi.simulation.broker import HOST, embedded_broker
+from beepi.readings import READING_OF
+from beepi.simulation.broker import HOST, embedded_broker, free_port
+from beepi.simulation.year import PLACE, Year
 from beepi.station.clock import SkippingClock
-from beepi.station.jobs import SIMULATED
-from beepi.station.supervisor import open_station
+from beepi.station.daemon import Daemon
+from beepi.store.database import Store
 
-MORNING = datetime(2026, 5, 20, 9, 30, tzinfo=UTC).timestamp()
-GIVE_UP_AFTER = 2 * 3600
+MORNING = datetime(2026, 5, 20, 9, 50, tzinfo=UTC).timestamp()
+GIVE_UP_AFTER = 2 * HOUR
+PAST_DAYS = 300
+# The first is the one that swarms.
+HIVES = {"Meadow": tuple(READING_OF), "Oak": ("microphone", "climate", "weight"), "Willow": ("climate", "weight")}
+TOPICS = f"beepi/demo/{next(iter(HIVES))}/#"
 SHOWN = {
     "traffic": ("in_per_minute", "out_per_minute", "bees_in_view"),
     "sound": ("level_db", "pitch_hz", "swarm_score"),
@@ -41,20 +52,34 @@ def run(options: Namespace) -> int:
             else Mqtt(host=HOST, port=stack.enter_context(embedded_broker()))
         )
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="beepi-demo-")))
-        print("A SIMULATED hive, through the real models and the real daemon. The waits between captures are skipped.")
+        port, swarmed, clock = free_port(), threading.Event(), SkippingClock(MORNING)
+        daemon, address = Daemon(_prepared(folder, mqtt, port), clock, is_demo=True), f"http://{HOST}:{port}/"
+        print("SIMULATED hives, through the real models and the real daemon. The waits between captures are skipped.")
+        print(f"The pages are at {address}")
         print(
-            "Subscribed to beepi/demo/# at {}:{}; the main fields of each message follow.\n".format(*mqtt.address),
+            "Subscribed to {} at {}:{}. The main fields of each message follow.\n".format(TOPICS, *mqtt.address),
             flush=True,
         )
-        swarmed, clock = threading.Event(), SkippingClock(MORNING)
         subscriber = _subscribe(mqtt, swarmed)
         stack.callback(subscriber.loop_stop)
         stack.callback(subscriber.disconnect)
-        with open_station(_config(folder, mqtt), folder, clock) as station:
-            station.run(until=lambda: swarmed.is_set() or clock.now() > MORNING + GIVE_UP_AFTER)
-    if not swarmed.is_set():
-        raise BeepiError("the simulated swarm went unnoticed; please report this, with the lines above")
-    print("\nThe swarm has left. To watch a real hive, see docs/configuration.md.")
+        if sys.stdout.isatty() and not options.once:
+            opening = threading.Timer(2, webbrowser.open, [address])
+            opening.daemon = True
+            opening.start()
+
+        def is_over() -> bool:
+            if clock.skips and swarmed.is_set():
+                clock.skips = False
+                after = "" if options.once else f" The pages stay at {address} until you press Ctrl-C."
+                print(f"\nThe swarm has left.{after} To watch a real hive, see docs/installing.md.", flush=True)
+            if clock.skips and clock.now() > MORNING + GIVE_UP_AFTER:
+                raise BeepiError("the simulated swarm went unnoticed; please report this, with the lines above")
+            return bool(options.once and not clock.skips)
+
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: daemon.stop())
+        daemon.run(is_over)
     return 0
 
 
@@ -66,30 +91,41 @@ def _given_broker(address: str) -> Mqtt:
         raise BeepiError(f"--broker {address!r} will not do; give HOST or HOST:PORT") from None
 
 
-def _config(folder: Path, mqtt: Mqtt) -> Config:
-    hive = {
-        "camera": {"source": SIMULATED, "duration_s": 4, "interval_s": 1200, "entrance": "bottom"},
-        "microphone": {"source": SIMULATED, "interval_s": 1200},
-        "vibration": {"source": SIMULATED, "interval_s": 1200},
+def _prepared(folder: Path, mqtt: Mqtt, port: int) -> Path:
+    """The configuration file, with the hives' past in the data folder beside it."""
+    hives: dict[str, dict[str, dict[str, Any]]] = {}
+    with closing(Store(folder / "data")) as store:
+        for number, (name, kinds) in enumerate(HIVES.items()):
+            source = f"simulated:{number}" if number else "simulated"
+            hives[name] = {kind: {"source": source, "interval_s": 1200} for kind in kinds}
+            intervals = {READING_OF[kind].subject: HOUR for kind in kinds}
+            Year(number).write(store, name, intervals, MORNING - PAST_DAYS * DAY, MORNING)
+    hives[next(iter(HIVES))]["camera"] |= {"duration_s": 4, "entrance": "bottom"}
+    config = {
+        "station": {"name": "demo", "latitude": PLACE.latitude, "longitude": PLACE.longitude, "timezone": "UTC"},
+        # Someone's own broker should not be left with simulated hives in their Home Assistant.
+        "mqtt": {"host": mqtt.host, "port": mqtt.address[1], "home_assistant": False},
+        "web": {"host": HOST, "port": port},
+        "hives": hives,
     }
-    station = {"name": "demo", "data_dir": folder, "latitude": 51.5, "longitude": 0}
-    return Config.model_validate({"station": station, "mqtt": mqtt, "hives": {"simulated": hive}})
+    (folder / "beepi.toml").write_text(tomlkit.dumps(config))
+    return folder / "beepi.toml"
 
 
 def _subscribe(mqtt: Mqtt, swarmed: threading.Event) -> Client:
     def show(_client: Client, _user: Any, message: MQTTMessage) -> None:
         subject = message.topic.rpartition("/")[2]
-        if message.retain or subject not in SHOWN:  # retained ones are left from an earlier demo
+        if message.retain or swarmed.is_set() or subject not in SHOWN:  # retained ones are left from an earlier demo
             return
         fields = json.loads(message.payload)
         names = SHOWN[subject] if fields["quality"] == "ok" else ("quality",)
         shown = "  ".join(f"{name}={json.dumps(fields[name], ensure_ascii=False)}" for name in names)
-        print(f"{fields['time'][11:16]}  {message.topic:31} {shown}", flush=True)
+        print(f"{fields['time'][11:16]}  {message.topic:28} {shown}", flush=True)
         if fields.get("state") == "swarmed":
             swarmed.set()
 
     def subscribe(client: Client, *_: Any) -> None:
-        client.subscribe("beepi/demo/#", qos=1)
+        client.subscribe(TOPICS, qos=1)
 
     client, subscribed = new_client(mqtt), threading.Event()
     client.on_message = show

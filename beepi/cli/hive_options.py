@@ -1,13 +1,26 @@
-"""What the commands about one hive share."""
+"""What the commands about a station's data share."""
 
 from argparse import Namespace
 
-from beepi.config import Config, load_config
+from beepi.config import Config
+from beepi.config_file import load_or_last_good
 from beepi.errors import BeepiError
+from beepi.store.database import FILE_NAME, Store
+
+
+def station_config(options: Namespace) -> Config:
+    """The settings that the daemon goes by."""
+    return load_or_last_good(options.config).config
 
 
 def hive_config(options: Namespace) -> Config:
-    config = load_config(options.config)
+    config = station_config(options)
     if options.hive not in config.hives:
         raise BeepiError(f"there is no hive {options.hive!r}; use one of {', '.join(config.hives)}")
     return config
+
+
+def existing_store(config: Config) -> Store:
+    if not (config.station.data_dir / FILE_NAME).exists():
+        raise BeepiError(f"there is no data in {config.station.data_dir} yet; run the station first")
+    return Store(config.station.data_dir)

@@ -18,7 +18,7 @@ def run(options: Namespace) -> int:
         found = read_past(options.file, choices)
     except BeepiError as error:
         raise BeepiError(f"{options.file}: {error}") from None
-    with closing(Store(config.station.data_dir)) as store, store.transaction():
+    with closing(Store(config.station.data_dir)) as store:
         for quantity, series in found.items():
             column = series.column
             blank = Weight() if quantity == "weight_kg" else Climate()

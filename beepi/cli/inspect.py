@@ -1,12 +1,12 @@
 """`beepi inspect`"""
 
 import json
-import time
 from argparse import Namespace
 from contextlib import closing
 
 from beepi.cli.hive_options import hive_config
 from beepi.station.inspections import obey_inspection
+from beepi.station.timekeeper import station_time
 from beepi.store.database import Store, rfc3339
 
 
@@ -14,7 +14,7 @@ def run(options: Namespace) -> int:
     config = hive_config(options)
     command = "OFF" if options.end else json.dumps({"minutes": options.minutes, "started_minutes_ago": options.ago})
     with closing(Store(config.station.data_dir)) as store:
-        span = obey_inspection(store, options.hive, command.encode(), time.time())
+        span = obey_inspection(store, options.hive, command, station_time(store))
     print(
         f"{options.hive}: "
         + (f"inspection from {rfc3339(span[0])} to {rfc3339(span[1])}" if span else "inspection ended")

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import cv2
 
-from beepi.cli.batch import Fields, replacing, report_each
+from beepi.cli.batch import Fields, report_each
 from beepi.errors import DAMAGED
+from beepi.files import replacing
 from beepi.sensors.audio import AudioFile
 from beepi.sensors.recordings import AUDIO_SUFFIXES
 from beepi.sound.listening import Ears, listen

@@ -15,7 +15,8 @@ from typing import Any
 
 import serial
 
-from beepi.config import Config, Mqtt, load_config
+from beepi.config import Config, Mqtt
+from beepi.config_file import load_config
 from beepi.errors import BeepiError
 
 PACKAGE = Path(__file__).parent.parent

@@ -5,9 +5,9 @@ from argparse import Namespace
 from contextlib import closing
 
 from beepi.cli.hive_options import hive_config
-from beepi.colony.place import MINUTE
 from beepi.errors import BeepiError
 from beepi.station.scale import REQUEST_SECONDS, Scale
+from beepi.station.timekeeper import station_time
 from beepi.store.database import Store
 
 
@@ -16,14 +16,11 @@ def run(options: Namespace) -> int:
     if config.hives[options.hive].weight is None:
         raise BeepiError(f"hive {options.hive!r} has no scale; add weight to its settings")
     with closing(Store(config.station.data_dir)) as store:
-        scale, began = Scale(options.hive, store), time.time()
-        with store.transaction():
-            scale.request(began, options.known_kg)
-            # The hive is off its stand, and its weight is about to jump.
-            store.add_inspection(options.hive, began, began + 10 * MINUTE)
+        scale, began = Scale(options.hive, store), time.monotonic()
+        scale.request(station_time(store), options.known_kg)
         print("Leave the scale as it is. Waiting for the running station's next reading...", flush=True)
         while not (outcome := scale.outcome()):
-            if time.time() - began > REQUEST_SECONDS:
+            if time.monotonic() - began > REQUEST_SECONDS:
                 raise BeepiError("no weight arrived; check that beepi run is running and that the scale is sending")
             time.sleep(0.2)
     if not outcome[0]:

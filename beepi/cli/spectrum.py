@@ -6,7 +6,8 @@ from pathlib import Path
 
 import cv2
 
-from beepi.cli.batch import Fields, replacing, report_each
+from beepi.cli.batch import Fields, report_each
+from beepi.files import replacing
 from beepi.sensors.acceleration import read_acceleration
 from beepi.sensors.recordings import VIBRATION_SUFFIXES
 from beepi.vibration.spectrum import spectrum

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from beepi.colony.history import History
 from beepi.colony.place import DAY, HOUR, MINUTE, Place
-from beepi.readings import Alert, Climate, Measurement, Sound, Traffic, Weight
+from beepi.readings import FAULTS, SENSOR_NAMES, Alert, Climate, Measurement, Sound, Traffic, Weight
 
 # How long each must last. Weather, a passing tractor and a loose plug all pass sooner.
 LASTS = {
@@ -18,19 +18,6 @@ LASTS = {
     "queen_piping": 0,
 }
 CLEARED_AFTER = 12 * HOUR
-FAULTS = {
-    "sensor_fault": "",
-    "silent": "it gives no signal; check its plug",
-    "clipped": "it is overloaded; turn its gain down",
-    "obscured": "its lens is fogged or covered; wipe it",
-}
-SENSOR_NAMES = {
-    "traffic": "camera",
-    "sound": "microphone",
-    "vibration": "accelerometer",
-    "climate": "thermometer",
-    "weight": "scale",
-}
 # A winter cluster quietens over weeks, which the baseline follows. No season takes this much in days.
 SILENT_DB = 15.0
 UNUSUAL_DB = 8.0

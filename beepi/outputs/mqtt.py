@@ -2,23 +2,28 @@
 
 import json
 import logging
+import math
 import queue
-import secrets
 import ssl
+import threading
+import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 
-from beepi.config import Mqtt
+from beepi.config import Config, Mqtt
 from beepi.errors import BeepiError
-from beepi.store.database import Store
+from beepi.store.database import Record, Store
 
 log = logging.getLogger(__name__)
 
-IN_FLIGHT = 20
+IN_FLIGHT = 100
+RECONNECT_SECONDS = (1, 60)
+QUIET_SECONDS = 3600  # before the log repeats a complaint
 LONGEST_COMMAND = 1000
 LONGEST_MESSAGE = 65_536
 
@@ -30,7 +35,7 @@ Handler = Callable[[bytes], tuple[str, bytes] | None]
 class Command:
     hive: str
     name: str
-    payload: bytes
+    payload: str
 
 
 def new_client(settings: Mqtt, client_id: str = "") -> Client:
@@ -47,67 +52,108 @@ def new_client(settings: Mqtt, client_id: str = "") -> Client:
     return client
 
 
+class Lane:
+    """One queue of the outbox: a cursor, and what has been sent beyond it but not yet acknowledged."""
+
+    def __init__(self, store: Store, name: str, waiting: Callable[[int, int], list[Record]]) -> None:
+        self.in_flight: dict[int, int] = {}  # message id to reading id, in order of sending
+        self._store, self._name, self._waiting = store, name, waiting
+        self._sent = self._saved = store.get("cursor", name) or 0
+
+    @property
+    def acknowledged_up_to(self) -> int:
+        return next(iter(self.in_flight.values()), self._sent + 1) - 1
+
+    def oldest_waiting(self) -> Record | None:
+        return next(iter(self._waiting(self.acknowledged_up_to, 1)), None)
+
+    def send(self, publish: Callable[[Record], int]) -> None:
+        if len(self.in_flight) <= IN_FLIGHT // 2:
+            for record in self._waiting(self._sent, IN_FLIGHT - len(self.in_flight)):
+                self.in_flight[publish(record)] = self._sent = record.id
+
+    def save(self, least_step: int) -> None:
+        if (done := self.acknowledged_up_to) - self._saved >= least_step:
+            self._store.put("cursor", self._name, value=done)
+            self._saved = done
+
+
 class Publisher:
     """paho's thread only queues what happened and calls `wake`. The store is touched in `pump` alone."""
 
     def __init__(
-        self, settings: Mqtt, station: str, store: Store, wake: Callable[[], None], handlers: Mapping[str, Handler]
+        self, config: Config, identity: str, store: Store, wake: Callable[[], None], handlers: Mapping[str, Handler]
     ) -> None:
+        assert config.mqtt
         self.commands: queue.SimpleQueue[Command] = queue.SimpleQueue()
         self.problem: str | None = None
-        self._store, self._wake, self._root = store, wake, f"beepi/{station}"
-        self._address, self._handlers = settings.address, handlers
-        self._sent: int = store.get("cursor", "mqtt") or 0
-        self._in_flight: dict[int, int] = {}  # message id to reading id, in order of sending
+        self.on_greeting: Callable[[], None] = lambda: None  # on connecting, and when Home Assistant starts
+        self.root = topic_root(config)
+        self._wake, self._address, self._handlers = wake, config.mqtt.address, handlers
+        self._birth_topic = f"{config.mqtt.discovery_prefix}/status"
+        # Alerts have a lane of their own, so that no backlog can hold one up.
+        self._lanes = Lane(store, "mqtt-alerts", store.alerts_after), Lane(store, "mqtt", store.after)
         self._acknowledgements: queue.SimpleQueue[int] = queue.SimpleQueue()
-        # Two stations with one client id evict each other, so it is random and kept.
-        client_id = store.get("client_id") or f"beepi-{secrets.token_hex(8)}"
-        store.put("client_id", value=client_id)
-        self._client = client = new_client(settings, client_id)
-        client.will_set(f"{self._root}/status", "offline", qos=1, retain=True)
-        client.reconnect_delay_set(1, 60)
-        client.on_connect, client.on_message, client.on_publish = (
-            self._on_connect,
-            self._on_message,
-            self._on_publish,
-        )
+        self._owes_greeting = False
+        self._logged_at: dict[str, float] = {}
+        self._client = client = new_client(config.mqtt, f"beepi-{identity}")
+        client.will_set(f"{self.root}/status", "offline", qos=1, retain=True)
+        client.reconnect_delay_set(*RECONNECT_SECONDS)
+        client.max_inflight_messages_set(0)
+        client.on_connect, client.on_message, client.on_publish = self._on_connect, self._on_message, self._on_publish
         client.on_connect_fail = lambda *_: self._complain("cannot be reached; check mqtt.host, mqtt.port and TLS")
         client.on_disconnect = self._on_disconnect
         client.connect_async(*self._address)
+        others = set(threading.enumerate())
         client.loop_start()
+        self._threads = [thread for thread in set(threading.enumerate()) - others if "paho" in thread.name]
 
     @property
-    def is_drained(self) -> bool:
-        return not self._in_flight and not self._store.after(self._sent, 1)
+    def is_connected(self) -> bool:
+        return self._client.is_connected()
 
     @property
-    def acknowledged_up_to(self) -> int:
-        return min(self._in_flight.values(), default=self._sent + 1) - 1
+    def is_alive(self) -> bool:
+        return all(thread.is_alive() for thread in self._threads)
+
+    def oldest_waiting(self) -> Record | None:
+        return self._lanes[1].oldest_waiting() or self._lanes[0].oldest_waiting()
 
     def pump(self) -> None:
-        before = self.acknowledged_up_to
         while not self._acknowledgements.empty():
-            self._in_flight.pop(self._acknowledgements.get(), None)
+            message_id = self._acknowledgements.get()
+            for lane in self._lanes:
+                lane.in_flight.pop(message_id, None)
         # paho would queue without bound while offline, and resends what is in flight by itself.
-        if self._client.is_connected() and len(self._in_flight) <= IN_FLIGHT // 2:
-            for record in self._store.after(self._sent, IN_FLIGHT - len(self._in_flight)):
-                topic, payload = f"{self._root}/{record.hive}/{record.subject}", json.dumps(record.payload())
-                message = self._client.publish(topic, payload, qos=1, retain=record.subject != "alert")
-                self._in_flight[message.mid] = self._sent = record.id
-        done = self.acknowledged_up_to
-        # A cursor that lags only repeats readings after a crash, so a backlog need not wear the card.
-        if done != before and (not self._in_flight or done // 500 != before // 500):
-            self._store.put("cursor", "mqtt", value=done)
+        if self.is_connected:
+            if self._owes_greeting:
+                self._owes_greeting = False
+                self.on_greeting()
+                self._client.publish(f"{self.root}/status", "online", qos=1, retain=True)
+            for lane in self._lanes:
+                lane.send(self._publish)
+        for lane in self._lanes:
+            # A cursor that lags only repeats readings after a crash, so a backlog need not wear the card.
+            lane.save(500 if lane.in_flight else 1)
+
+    def show(self, topic: str, payload: str, retain: bool = True) -> None:
+        """For what is true only now: unlike a reading, it is dropped if the broker is away."""
+        self._client.publish(topic, payload, retain=retain)
 
     def close(self) -> None:
-        self._store.put("cursor", "mqtt", value=self.acknowledged_up_to)
         self._client.on_disconnect = None
         # A clean disconnect does not send the will.
-        goodbye = self._client.publish(f"{self._root}/status", "offline", qos=1, retain=True)
+        goodbye = self._client.publish(f"{self.root}/status", "offline", qos=1, retain=True)
         if not goodbye.rc:
             goodbye.wait_for_publish(2)
         self._client.disconnect()
         self._client.loop_stop()
+        with suppress(BeepiError):  # a damaged store may be the reason for closing
+            self.pump()
+
+    def _publish(self, record: Record) -> int:
+        topic = "/".join(filter(None, (self.root, record.hive, record.subject)))
+        return self._client.publish(topic, json.dumps(record.payload()), qos=1, retain=record.subject != "alert").mid
 
     def _on_connect(self, client: Client, _user: Any, _flags: Any, reason: Any, _properties: Any) -> None:
         if reason.is_failure:
@@ -115,8 +161,8 @@ class Publisher:
             return
         self.problem = None
         log.info("connected to the broker at %s:%d", *self._address)
-        client.subscribe([(f"{self._root}/+/+/set", 1), *((topic, 0) for topic in self._handlers)])
-        client.publish(f"{self._root}/status", "online", qos=1, retain=True)
+        client.subscribe([(f"{self.root}/+/+/set", 1), *((topic, 0) for topic in (self._birth_topic, *self._handlers))])
+        self._owes_greeting = True
         self._wake()
 
     def _on_disconnect(self, *_: Any) -> None:
@@ -134,14 +180,21 @@ class Publisher:
         if handler := self._handlers.get(message.topic):
             if answer := handler(bytes(message.payload)):
                 client.publish(*answer)
+        elif message.topic == self._birth_topic:
+            self._owes_greeting |= message.payload == b"online"
+            self._wake()
         elif len(message.payload) <= LONGEST_COMMAND and self.commands.qsize() < 100:
             _, _, hive, name, _ = message.topic.split("/")
-            self.commands.put(Command(hive, name, bytes(message.payload)))
+            self.commands.put(Command(hive, name, message.payload.decode(errors="replace")))
             self._wake()
 
     def _complain(self, problem: str) -> None:
-        problem = "the broker at {}:{} ".format(*self._address) + problem
-        if problem != self.problem:
+        self.problem = problem = "the broker at {}:{} ".format(*self._address) + problem
+        if time.monotonic() - self._logged_at.get(problem, -math.inf) > QUIET_SECONDS:
+            self._logged_at[problem] = time.monotonic()
             log.warning("%s. Readings are kept until it answers", problem)
-        self.problem = problem
         self._wake()
+
+
+def topic_root(config: Config) -> str:
+    return f"beepi/{config.station.name}"

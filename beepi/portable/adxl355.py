@@ -27,6 +27,7 @@ CHUNK_BYTES = CHUNK_SAMPLES * SAMPLE_BYTES
 FIFO_ENTRIES = 96
 
 IDS, STATUS, TEMPERATURE, FIFO, FILTER, RANGE, POWER, RESET, SHADOWS = 0, 4, 6, 0x11, 0x28, 0x2C, 0x2D, 0x2F, 0x50
+CHIP_IDS = b"\xad\x1d\xed"
 OVERRUN, BUSY = 4, 16
 # The low bits of an entry: 1 on X, 2 if the FIFO was empty.
 MARKS, X_MARK = 3, 1
@@ -74,7 +75,7 @@ class Adxl355:
 
     def start(self) -> None:
         ids = self._read(IDS, 3)
-        if ids != b"\xad\x1d\xed":
+        if ids != CHIP_IDS:
             found = "nothing answers" if ids in (b"\0\0\0", b"\xff\xff\xff") else f"its ids are {ids.hex()}"
             raise SensorFault(f"no ADXL355 is there: {found}; {WIRING}")
         self._reset()

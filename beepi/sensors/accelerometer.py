@@ -3,11 +3,12 @@
 import gc
 import os
 import time
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 from beepi.errors import BeepiError
-from beepi.portable.adxl355 import RATE, SPI_HZ, Adxl355, Burst
+from beepi.portable.adxl355 import CHIP_IDS, IDS, RATE, SPI_HZ, Adxl355, Burst
 from beepi.sensors.bzz import in_g
 from beepi.vibration.spectrum import Acceleration
 
@@ -32,22 +33,35 @@ class _SpiBus:
         return self._lap - before
 
 
-def read_adxl355(bus: int, device: int, seconds: float) -> Acceleration:
+@contextmanager
+def _opened(bus: int, device: int) -> Iterator[_SpiBus]:
     try:
         import spidev
     except ImportError:
         raise BeepiError(
             "spidev is not installed; run apt install python3-spidev, or install beepi's pi extra"
         ) from None
-    burst = Burst(round(seconds * RATE))
     try:
         with closing(spidev.SpiDev()) as spi:
             spi.open(bus, device)
             spi.max_speed_hz, spi.mode = SPI_HZ, 0
-            temperature = _sample(Adxl355(_SpiBus(spi)), burst)
+            yield _SpiBus(spi)
     except OSError as error:
         fix = "set dtparam=spi=on, and put the user in group spi"
         raise BeepiError(f"SPI {bus}.{device} cannot be used ({error.strerror}); {fix}") from None
+
+
+def is_attached(bus: int, device: int) -> bool:
+    """It only reads, so it does not disturb a capture."""
+    with _opened(bus, device) as spi:
+        spi.read_into(IDS, ids := bytearray(len(CHIP_IDS)))
+    return ids == CHIP_IDS
+
+
+def read_adxl355(bus: int, device: int, seconds: float) -> Acceleration:
+    burst = Burst(round(seconds * RATE))
+    with _opened(bus, device) as spi:
+        temperature = _sample(Adxl355(spi), burst)
     burst.check_gravity()
     chunks = [part for run in burst.runs() for part in (None, in_g(bytes(run)))][1:]
     return Acceleration(burst.rate(), chunks, temperature_c=round(temperature, 2))

@@ -1,6 +1,9 @@
 """A live microphone, chosen by name and opened at its own rate."""
 
-from collections.abc import Generator
+import re
+from collections.abc import Generator, Iterator
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,16 +13,14 @@ from beepi.errors import BeepiError
 
 # Many converters thump or fade in when opened.
 SETTLING_SECONDS = 0.25
+CARDS = Path("/sys/class/sound")
+# Cards are numbered in the order in which they are found, which changes from boot to boot.
+CARD_NUMBER = re.compile(r" \(hw:(\d+),\d+\)$")
 
 
 class Microphone:
     def __init__(self, name: str) -> None:
-        try:
-            import sounddevice
-        except OSError:
-            raise BeepiError("PortAudio is not installed; run apt install libportaudio2") from None
-        self._sounddevice = sounddevice
-        self._device = _find(name, [device for device in sounddevice.query_devices() if device["max_input_channels"]])
+        self._sounddevice, self._device = _sounddevice(), _find(name)
         self.rate = int(self._device["default_samplerate"])
 
     def seconds(self) -> Generator[Array]:
@@ -46,13 +47,58 @@ def loudest_channel(channels: Array) -> Array:
     return np.asarray(channels[channels.var(axis=1).argmax() if len(channels) > 1 else 0])
 
 
-def _find(name: str, inputs: list[dict[str, Any]]) -> dict[str, Any]:
-    matches = [device for device in inputs if device["name"] == name] or [
-        device for device in inputs if name.lower() in device["name"].lower()
-    ]
-    if len(matches) == 1:
+def lasting_names() -> Iterator[str]:
+    """Of real cards only, without ALSA's own mixers and aliases."""
+    return (_lasting_name(device["name"]) for device in _inputs() if CARD_NUMBER.search(device["name"]))
+
+
+def _sounddevice() -> Any:
+    try:
+        import sounddevice
+    except OSError:
+        raise BeepiError("PortAudio is not installed; run apt install libportaudio2") from None
+    return sounddevice
+
+
+def _inputs() -> list[dict[str, Any]]:
+    return [device for device in _sounddevice().query_devices() if device["max_input_channels"]]
+
+
+def _find(name: str) -> dict[str, Any]:
+    inputs, wanted = _inputs(), CARD_NUMBER.sub("", name).lower()
+    if name.startswith("usb:"):
+        matches = [device for device in inputs if _usb_source(device["name"]) == name][:1]
+    else:
+        matches = [device for device in inputs if CARD_NUMBER.sub("", device["name"]).lower() == wanted] or [
+            device for device in inputs if wanted in device["name"].lower()
+        ]
+    # A microphone in use is missing from PortAudio's list, so its twin could pass for the only one.
+    if len(matches) == 1 and (name.startswith("usb:") or not _has_twin(matches[0]["name"])):
         return matches[0]
+    names = [_lasting_name(device["name"]) for device in matches or inputs]
     if matches:
-        raise BeepiError(f"several microphones match; name one of {[device['name'] for device in matches]}")
-    found = f"name one of {[device['name'] for device in inputs]}" if inputs else "plug one in"
-    raise BeepiError(f"no such microphone, recording or folder; {found}")
+        raise BeepiError(f"several microphones match; name one of {names}")
+    raise BeepiError(f"no such microphone, recording or folder; {f'name one of {names}' if names else 'plug one in'}")
+
+
+def _lasting_name(name: str) -> str:
+    return (_has_twin(name) and _usb_source(name)) or CARD_NUMBER.sub("", name)
+
+
+def _hardware(name: str) -> Path | None:
+    card = CARD_NUMBER.search(name)
+    return CARDS / f"card{card[1]}" / "device" if card else None
+
+
+def _usb_source(name: str) -> str | None:
+    hardware = _hardware(name)
+    port = hardware and re.fullmatch(r"(\d+-[\d.]+):.*", hardware.resolve().name)
+    return f"usb:{port[1]}" if port else None
+
+
+def _has_twin(name: str) -> bool:
+    with suppress(OSError):
+        if hardware := _hardware(name):
+            makes = [path.read_text() for path in CARDS.glob("card*/device/modalias")]
+            return makes.count((hardware / "modalias").read_text()) > 1
+    return False

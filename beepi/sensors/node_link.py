@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from beepi.files import sync
 from beepi.portable import link
 
 log = logging.getLogger(__name__)
@@ -97,11 +98,7 @@ class Receiver:
             self._complain(f"node {node!r} lost power before it knew the time; its captures are in {target.parent}")
         partial.replace(target)
         # The node deletes its copy on this answer, so the new name must be on the card first.
-        descriptor = os.open(target.parent, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+        sync(target.parent)
         self._finished[node] = item
         self._on_arrival()
         return size

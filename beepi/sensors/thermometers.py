@@ -13,8 +13,12 @@ I2C_BUS = 1
 TRIES = 3
 
 
+def ds18b20s() -> list[str]:
+    return sorted(path.name for path in ONE_WIRE.glob("28-*"))
+
+
 def read_ds18b20(identity: str) -> Climate:
-    found = sorted(path.name for path in ONE_WIRE.glob("28-*"))
+    found = ds18b20s()
     if not found:
         raise BeepiError("no DS18B20 is found; set dtoverlay=w1-gpio, and check its wiring and 4.7 kΩ pull-up")
     if identity not in found and (identity or len(found) > 1):

@@ -3,8 +3,9 @@
 import math
 
 from beepi.errors import BeepiError
+from beepi.quantities import KG_PER_LB
 
-KG_PER = {"kg": 1.0, "g": 0.001, "lb": 0.45359237}
+KG_PER = {"kg": 1.0, "g": 0.001, "lb": KG_PER_LB}
 # Beyond these it is a sensor's error code or another unit.
 PLAUSIBLE = {
     "temperature_c": (-60, 70),

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from pathlib import Path
+from typing import Final
 
 import av
 
@@ -12,6 +13,7 @@ from beepi.vision.frames import Frame
 
 log = logging.getLogger(__name__)
 
+CODEC: Final = "libx264"
 TICKS = 90_000
 EVIDENCE_PIXELS = 640 * 480
 EVIDENCE_SECONDS = 30
@@ -20,7 +22,7 @@ EVIDENCE_SECONDS = 30
 class VideoWriter:
     def __init__(self, path: Path, size: tuple[int, int], threads: int = 1) -> None:
         self._container = av.open(f"file:{path}", "w", "mp4", options={"movflags": "faststart"})
-        self._stream = self._container.add_stream("libx264", 25, {"preset": "ultrafast", "crf": "26"})
+        self._stream = self._container.add_stream(CODEC, 25, {"preset": "ultrafast", "crf": "26"})
         self._stream.width, self._stream.height = (extent // 2 * 2 for extent in size)
         self._stream.codec_context.time_base = Fraction(1, TICKS)
         self._stream.codec_context.thread_count = threads

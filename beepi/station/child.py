@@ -5,20 +5,23 @@ import subprocess
 import sys
 from contextlib import suppress
 from multiprocessing.connection import Pipe
-from typing import Any
+from typing import Any, Generic, TypeVar
 
-from beepi.station.jobs import Job
+from beepi.station.jobs import STOP, Errand, Job
 
 # Importing OpenCV from a slow card on a busy Zero 2 W can take most of a minute.
 GRACE_SECONDS = 60
 
 
-class Child:
-    def __init__(self, job: Job, now: float) -> None:
-        self.job = job
+Work = TypeVar("Work", Job, Errand)
+
+
+class Child(Generic[Work]):
+    def __init__(self, job: Work, now: float) -> None:
+        self.job: Work = job
         self.answered = self.finished = self.asked_to_stop = False
-        self._allowed = GRACE_SECONDS + job.settings["duration_s"]
-        self.deadline: float = now + self._allowed
+        self.heard_at = now
+        self._allowed = GRACE_SECONDS + job.seconds
         self.connection, theirs = Pipe()
         with theirs:
             self._process = subprocess.Popen(
@@ -28,14 +31,18 @@ class Child:
                 # One thread each: the other cores belong to the other sensors.
                 env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
             )
-        self._send(job)
+        self.send(job)
+
+    @property
+    def deadline(self) -> float:
+        return self.heard_at + self._allowed
 
     def messages(self, now: float) -> list[Any]:
         messages = []
         try:
             while self.connection.poll():
                 messages.append(self.connection.recv())
-                self.deadline = now + self._allowed
+                self.heard_at = now
         except (EOFError, OSError):
             self.finished = True
         return messages
@@ -43,7 +50,7 @@ class Child:
     def ask_to_stop(self) -> None:
         if not self.asked_to_stop:
             self.asked_to_stop = True
-            self._send(True)
+            self.send(STOP)
 
     def kill(self) -> None:
         """The kernel closes the device, and a worker has nothing else to tidy."""
@@ -53,7 +60,7 @@ class Child:
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(timeout=0.5)
 
-    def _send(self, message: object) -> None:
+    def send(self, message: object) -> None:
         try:
             self.connection.send(message)
         except OSError:

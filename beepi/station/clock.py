@@ -1,12 +1,25 @@
 """Time, passed in so that a day can run in seconds."""
 
+import ctypes
 import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+RTC = Path("/sys/class/rtc/rtc0/since_epoch")
+KERNEL_CLOCK_UNSYNCHRONISED = 5
+
+Source = Literal["network", "rtc", "phone"]
 
 
 class Clock:
+    def __init__(self) -> None:
+        # UTC at monotonic zero. Only the timekeeper moves it, so it knows of every step.
+        self.origin = self.system_origin()
+
     def now(self) -> float:
         """UTC, for records."""
-        return time.time()
+        return self.origin + self.monotonic()
 
     def monotonic(self) -> float:
         """For deadlines and the schedule, which a step of the wall clock must not disturb."""
@@ -16,19 +29,44 @@ class Clock:
         """How long to really wait when nothing is due for `seconds`."""
         return seconds
 
+    def system_origin(self) -> float:
+        return time.time() - time.monotonic()
+
+    def boot(self) -> str:
+        return Path("/proc/sys/kernel/random/boot_id").read_text()
+
+    def source(self) -> Source | None:
+        """What vouches for the system's time."""
+        if 0 <= ctypes.CDLL(None).adjtimex(ctypes.create_string_buffer(512)) < KERNEL_CLOCK_UNSYNCHRONISED:
+            return "network"
+        with suppress(OSError, ValueError):
+            if abs(int(RTC.read_text()) - time.time()) < 60:
+                return "rtc"
+        return None
+
 
 class SkippingClock(Clock):
-    """Runs at the real rate while there is work, and jumps over the waits."""
+    """Runs at the real rate while there is work, and jumps over the waits for as long as it `skips`."""
 
     def __init__(self, start: float) -> None:
+        super().__init__()
+        self.skips = True
         self._offset = start - time.monotonic()
-
-    def now(self) -> float:
-        return self.monotonic()
 
     def monotonic(self) -> float:
         return time.monotonic() + self._offset
 
     def idle(self, seconds: float) -> float:
+        if not self.skips:
+            return seconds
         self._offset += seconds
         return 0
+
+    def system_origin(self) -> float:
+        return 0.0
+
+    def boot(self) -> str:
+        return "simulated"
+
+    def source(self) -> Source | None:
+        return "network"

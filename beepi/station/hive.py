@@ -3,6 +3,7 @@
 import logging
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from beepi.colony import lifecycle
 from beepi.colony.baseline import REMEMBERED_DAYS
@@ -25,16 +26,32 @@ class Hive:
         self.hurried = False
         self.evidence = Evidence(data_dir, name)
         self.evidence.settle()
-        self.colony = Colony(place, store.get("colony", name))
         self.scale = Scale(name, store)
         self._store, self._place = store, place
         self._staged: tuple[float, int] | None = None
-        self._read_inspections(now)
-        self.colony.remember(store.measurements(name, now - REMEMBERED))
+        self._recall(now, store.get("colony", name))
+
+    def recall(self, now: float) -> None:
+        """After the clock has stepped. A trouble that had only just begun must not seem to have lasted."""
+        saved = self.colony.saved()
+        self._recall(
+            now, saved | {"spells": {key: spell for key, spell in saved["spells"].items() if spell["alerted"]}}
+        )
+
+    def update_pace(self, now: float) -> bool:
+        """Whether the hive has just come to need watching closely."""
+        was_hurried, self.hurried = (
+            self.hurried,
+            self.colony.swarm.is_unsettled(now) and not self.colony.is_inspected(now),
+        )
+        if was_hurried and not self.hurried:
+            self.evidence.settle()
+        return self.hurried and not was_hurried
 
     def record(self, time: float, result: Result, neighbours_fly: bool) -> None:
         """Call inside a transaction, so that a reading, its alerts and the state are kept together or not at all."""
         self._read_inspections(time)
+        self.has_news = True
         reading = replace(result.reading, inspection=self.colony.is_inspected(time))
         if isinstance(reading, Weight):
             reading = self.scale.weighed(time, reading)
@@ -49,6 +66,7 @@ class Hive:
     def review(self, now: float) -> None:
         """Stores the swarm state and the stage as they are now, whatever the times of the readings behind them."""
         self._read_inspections(now)
+        self.has_news = False
         self.scale.review(now)
         changes: list[Reading] = [*self.colony.changes(now)]
         if (staged := (now // DAY, self._store.revision(self.name))) != self._staged:
@@ -59,6 +77,12 @@ class Hive:
                 for change in changes:
                     self._store.add(self.name, now, change)
                 self._store.put("colony", self.name, value=self.colony.saved())
+
+    def _recall(self, now: float, saved: dict[str, Any] | None) -> None:
+        self.colony, self.has_news = Colony(self._place, saved), True
+        self._staged = None
+        self._read_inspections(now)
+        self.colony.remember(self._store.measurements(self.name, now - REMEMBERED, now))
 
     def _read_inspections(self, now: float) -> None:
         # The command line writes them straight into the store.

@@ -23,14 +23,14 @@ class Inspection(Table):
         return start, start + (self.minutes or min(self.started_minutes_ago, LONGEST_MINUTES) or USUAL_MINUTES) * MINUTE
 
 
-def obey_inspection(store: Store, hive: str, payload: bytes, now: float) -> tuple[float, float] | None:
+def obey_inspection(store: Store, hive: str, payload: str, now: float) -> tuple[float, float] | None:
     """`payload` is ON, OFF or an Inspection in JSON. Gives the span that was declared."""
     word = payload.strip().upper()
-    if word == b"OFF":
+    if word == "OFF":
         store.end_inspections(hive, now)
         return None
     try:
-        span = (Inspection() if word == b"ON" else Inspection.model_validate_json(payload)).span(now)
+        span = (Inspection() if word == "ON" else Inspection.model_validate_json(payload)).span(now)
     except ValidationError:
         raise BeepiError(
             f"an inspection is ON, OFF, or JSON with minutes (up to {LONGEST_MINUTES}) "

@@ -1,32 +1,104 @@
 """Models that an owner has trained: a .tflite file, with its card in a .json file beside it."""
 
-import json
+import math
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated, Literal
 
 import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
 
 from beepi.arrays import Array
 from beepi.errors import BeepiError
-from beepi.inference import Model
+from beepi.inference import FloatModel, Model, softmax
 from beepi.readings import STAGES
+from beepi.sound.embedding import OFFSETS, PATCH_SHAPE
+from beepi.sound.own_classes import MFCC_FEATURES, OwnClasses
 from beepi.vibration.stage_model import BINS, stage_input
+from beepi.vision import tiles
+from beepi.vision.tuning import Tuning
 
-CARD_VERSION = 1
+MOST_CLASSES = 32
+KIND_FOR = {"camera": "bees", "microphone": "sound", "vibration": "lifecycle"}
 
 
-def stage_chances(path: Path, psd: Array, hive_is_simulated: bool) -> dict[str, float]:
+class Card(BaseModel):
+    """It may hold more, such as the scores, which are for people."""
+
+    model_config = ConfigDict(extra="allow", allow_inf_nan=False)
+
+    version: Literal[1] = 1
+    kind: Literal["bees", "sound", "lifecycle"] = "lifecycle"
+    features: Literal["tiles", "mfcc", "embedding", "spectrum", "table"] = "spectrum"
+    labels: list[Annotated[str, Field(min_length=1, max_length=64)]] = Field(max_length=MOST_CLASSES)
+    simulated: bool
+    useful: bool = True
+    mean: list[float] = []
+    spread: list[Annotated[float, Field(gt=0)]] = []
+    tuning: Tuning = Tuning()
+
+
+@dataclass(frozen=True)
+class OwnModel:
+    model: Model
+    card: Card
+    embedder: FloatModel | None = None
+
+    def standards(self) -> tuple[Array, Array]:
+        return np.array(self.card.mean or 0, np.float32), np.array(self.card.spread or 1, np.float32)
+
+    def sound_classes(self) -> OwnClasses:
+        return OwnClasses(self.model, self.card.labels, *self.standards(), self.embedder)
+
+    def stage_chances(self, psd: Array) -> dict[str, float]:
+        mean, spread = self.standards()
+        chances = softmax(self.model(((stage_input(psd) - mean) / spread).reshape(1, *self.model.input_shape)))
+        return {label: round(float(chance), 3) for label, chance in zip(self.card.labels, chances.ravel(), strict=True)}
+
+
+def embedder_path(model: Path) -> Path:
+    return model.with_suffix(".embedding.tflite")
+
+
+def load(sensor: str, path: Path, hive_is_simulated: bool) -> OwnModel:
     try:
-        card = json.loads(path.with_suffix(".json").read_text(encoding="utf-8"))
-        version, labels, is_simulated = card["version"], list(card["labels"]), card["simulated"]
-        model = Model(path)
-    except (OSError, ValueError, KeyError, TypeError, RuntimeError):
+        card = Card.model_validate_json(path.with_suffix(".json").read_bytes())
+        own = OwnModel(Model(path), card, FloatModel(embedder_path(path)) if card.features == "embedding" else None)
+    except (OSError, ValueError, RuntimeError):
         raise BeepiError(
-            f"{path.name} or its card cannot be read; see lifecycle_model in docs/configuration.md"
+            f"{path.name} or its card cannot be read; copy every file that `beepi train` wrote, as in docs/training.md"
         ) from None
-    if version != CARD_VERSION or not all(label in STAGES for label in labels) or not model.fits(BINS, len(labels)):
-        raise BeepiError(f"{path.name} is not an int8 model from {BINS} bins to lifecycle stages; choose another")
-    if is_simulated and not hive_is_simulated:
-        raise BeepiError(f"{path.name} was trained on simulated spectra and cannot judge a real hive; remove it")
-    logits = model(stage_input(psd).reshape(1, *model.input_shape)).ravel()
-    odds = np.exp(logits - logits.max())
-    return {label: round(float(chance), 3) for label, chance in zip(labels, odds / odds.sum(), strict=True)}
+    if card.kind != KIND_FOR[sensor]:
+        raise BeepiError(f"{path.name} is a {card.kind} model; this setting needs a {KIND_FOR[sensor]} model")
+    if card.features == "table":
+        raise BeepiError(f"{path.name} was trained on features that the station does not measure; train on recordings")
+    if not _fits(own):
+        raise BeepiError(
+            f"{path.name} is not an int8 model with the input and labels of a {card.kind} model; choose another"
+        )
+    if card.simulated and not hive_is_simulated:
+        raise BeepiError(f"{path.name} was trained on simulated data and cannot judge a real hive; remove it")
+    if not card.useful:
+        raise BeepiError(f"{path.name} did not prove itself on held-out data; see its report, and train on more")
+    return own
+
+
+def load_or_fault(sensor: str, path: Path | None, hive_is_simulated: bool) -> tuple[OwnModel | None, str | None]:
+    """A model that cannot be used costs no reading: its fault goes out with the shipped models' results."""
+    try:
+        return load(sensor, path, hive_is_simulated) if path else None, None
+    except BeepiError as error:
+        return None, str(error)
+
+
+def _fits(own: OwnModel) -> bool:
+    card, embedder = own.card, own.embedder
+    if card.kind == "bees":
+        return own.model.input_shape == tiles.INPUT_SHAPE and own.model.fits(
+            math.prod(tiles.INPUT_SHAPE), tiles.OUTPUTS
+        )
+    if embedder and (embedder.inputs != math.prod(PATCH_SHAPE) or embedder.outputs not in OFFSETS):
+        return False
+    inputs = BINS if card.kind == "lifecycle" else embedder.outputs if embedder else MFCC_FEATURES
+    has_labels = len(set(card.labels)) == len(card.labels) and (card.kind == "sound" or set(card.labels) <= set(STAGES))
+    return has_labels and len(card.mean) == len(card.spread) in (0, inputs) and own.model.fits(inputs, len(card.labels))

@@ -27,7 +27,12 @@ class Remotes:
         for node in self._receiver.intervals:
             root = f"beepi-nodes/{config.station.name}/{node}"
             self.handlers[f"{root}/up"] = partial(self._on_line, f"{root}/down")
-        self._ports = SerialPorts(config.nodes.serial_ports, self._receiver) if config.nodes.serial_ports else None
+        self._patterns = config.nodes.serial_ports
+        self._ports: SerialPorts | None = None
+
+    def open_ports(self) -> None:
+        if self._patterns:
+            self._ports = SerialPorts(self._patterns, self._receiver)
 
     def review(self) -> None:
         """Called from the supervisor's loop."""

@@ -20,7 +20,10 @@ class Scale:
 
     def request(self, now: float, known_kg: float | None) -> None:
         """Without `known_kg`, a tare."""
-        self._save(self._state() | {"request": {"time": now, "known_kg": known_kg}, "outcome": None})
+        with self._store.transaction():
+            self._save(self._state() | {"request": {"time": now, "known_kg": known_kg}, "outcome": None})
+            # The hive is off its stand, and its weight is about to jump.
+            self._store.add_inspection(self._hive, now, now + 10 * 60)
 
     def outcome(self) -> tuple[bool, str] | None:
         outcome = self._state().get("outcome")

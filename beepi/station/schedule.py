@@ -14,6 +14,7 @@ class Schedule:
     interval: float
     last_started: float = -math.inf
     requested: bool = True
+    skipped: int = 0
 
     def pace(self, hurried: bool) -> float:
         return min(self.interval, QUICK_INTERVAL) if hurried else self.interval
@@ -24,5 +25,7 @@ class Schedule:
     def start(self, now: float, hurried: bool) -> None:
         # Counting from when it was due keeps the rhythm, unless that would bunch up readings.
         late = now - self.due(hurried)
+        if self.interval <= late < math.inf:
+            self.skipped += int(late // self.interval)
         self.last_started = now - late if 0 <= late < self.pace(True) / 4 else now
         self.requested = False

@@ -8,10 +8,11 @@ import threading
 import time
 from contextlib import suppress
 from multiprocessing.connection import Connection
+from pathlib import Path
 
 from beepi.errors import BeepiError
 from beepi.portable.faults import SensorFault
-from beepi.station.jobs import PROGRESS, Job, failure
+from beepi.station.jobs import PROGRESS, STOP, WATCH_SECONDS, Errand, Job, failure
 
 ORPHAN_SECONDS = 10
 PROGRESS_SECONDS = 5
@@ -25,7 +26,12 @@ class Link:
         self.stopping = False
         self._connection = connection
         self._reported = time.monotonic()
+        self._watched_until = 0.0
         threading.Thread(target=self._watch, daemon=True).start()
+
+    @property
+    def is_watched(self) -> bool:
+        return time.monotonic() < self._watched_until
 
     def progress(self) -> None:
         """Renews the deadline, so that a long recording may take as long as it keeps moving."""
@@ -35,8 +41,11 @@ class Link:
 
     def _watch(self) -> None:
         with suppress(EOFError, OSError):
-            while self._connection.recv():
-                self.stopping = True
+            while True:
+                if self._connection.recv() == STOP:
+                    self.stopping = True
+                else:
+                    self._watched_until = time.monotonic() + WATCH_SECONDS
         # The supervisor is gone, and its successor needs the device.
         self.stopping = True
         time.sleep(ORPHAN_SECONDS)
@@ -45,10 +54,16 @@ class Link:
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group; the supervisor decides
+    # When memory runs out, the kernel should take a worker and leave the supervisor.
+    with suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("500")
     connection = Connection(int(sys.argv[1]))
-    job: Job = connection.recv()
-    link = Link(connection)
-    with suppress(BrokenPipeError):
+    with suppress(ConnectionError, EOFError):
+        job: Job | Errand = connection.recv()
+        link = Link(connection)
+        if isinstance(job, Errand):
+            getattr(importlib.import_module("beepi.station.errands"), job.name)(link.send, **job.details)
+            return
         try:
             # Each kind of job loads only its own libraries.
             name = "listener" if job.mode == "listen" else job.sensor

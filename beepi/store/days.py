@@ -1,7 +1,6 @@
 """One row for each hive and day, so that a year can be read without reading its readings."""
 
 import json
-import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
@@ -9,28 +8,27 @@ from statistics import fmean
 from typing import Any
 
 from beepi.readings import DaySummary
+from beepi.store.connection import Connection, decoded
 
 DAY = 86_400
 AVERAGED = {"climate": "temperature_c", "traffic": "bees_in_view", "weight": "weight_kg", "vibration": "hum_db"}
 
 
-def summaries(db: sqlite3.Connection, hive: str, first: int, today: int) -> dict[int, DaySummary]:
+def summaries(db: Connection, hive: str, first: int, today: int) -> dict[int, DaySummary]:
     """Today is not over, so it has only its note."""
-    rows = dict(
-        db.execute("SELECT day, summary FROM days WHERE hive = ? AND day BETWEEN ? AND ?", (hive, first, today))
-    )
+    rows = dict(db.read("SELECT day, summary FROM days WHERE hive = ? AND day BETWEEN ? AND ?", (hive, first, today)))
     for day in set(range(first, today)) - set(rows):
         rows[day] = json.dumps(_summarised(db, hive, day))
-        db.execute("INSERT INTO days VALUES (?, ?, ?)", (hive, day, rows[day]))
-    days = {day: DaySummary(**json.loads(summary)) for day, summary in rows.items() if summary != "{}"}
-    for time, stage in db.execute("SELECT time, stage FROM stage_notes WHERE hive = ? ORDER BY time", (hive,)):
+        db.write("INSERT OR REPLACE INTO days VALUES (?, ?, ?)", (hive, day, rows[day]))
+    days = {day: DaySummary(**decoded(summary)) for day, summary in rows.items() if summary != "{}"}
+    for time, stage in db.read("SELECT time, stage FROM stage_notes WHERE hive = ? ORDER BY time", (hive,)):
         days[int(time // DAY)] = replace(days.get(int(time // DAY), DaySummary()), noted_stage=stage)
     return days
 
 
-def _summarised(db: sqlite3.Connection, hive: str, day: int) -> dict[str, object]:
+def _summarised(db: Connection, hive: str, day: int) -> dict[str, object]:
     def values(subject: str, field: str) -> list[Any]:
-        rows = db.execute(
+        rows = db.read(
             "SELECT json_extract(fields, '$.' || ?) FROM readings "
             "WHERE hive = ? AND subject = ? AND time >= ? AND time < ? "
             "AND NOT json_extract(fields, '$.inspection')",

@@ -7,18 +7,17 @@ The vote with the most weight around it leads its cluster, and the bee is the cl
 import numpy as np
 
 from beepi.arrays import Array
+from beepi.vision.tuning import Tuning
 
 # Columns of a vote and of a bee.
 FRAME, X, Y, LENGTH, SCORE = range(5)
-# In body lengths. Bees side by side are 0.4 apart, so this is as wide as it can be.
-REACH = 0.4
 
 
-def cluster(votes: Array) -> Array:
+def cluster(votes: Array, tuning: Tuning = Tuning()) -> Array:
     """Bees in order of frame, then of x."""
     if not len(votes):
         return votes
-    reach = REACH * votes[:, LENGTH]
+    reach = tuning.reach * votes[:, LENGTH]
     key = votes[:, FRAME] * 1e5 + votes[:, X]
     order = key.argsort()
     votes, key, reach = votes[order], key[order], reach[order]

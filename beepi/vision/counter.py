@@ -25,6 +25,7 @@ from beepi.vision.scale import USUAL_WIDTH_IN_BEES, BeeLength, level_for
 from beepi.vision.stitching import stitched
 from beepi.vision.tiles import MARGIN
 from beepi.vision.tracking import SURE, Tracker
+from beepi.vision.tuning import Tuning
 
 BLOCK_FRAMES = 24
 FEWEST_FRAMES = 10
@@ -44,6 +45,7 @@ class Setup:
     bee_length: float | None = None
     masks: tuple[Polygon, ...] = ()
     subtractor: Subtractor = "mog2"
+    tuning: Tuning = Tuning()
 
 
 @dataclass(frozen=True)
@@ -120,7 +122,7 @@ class Clip:
                 if waiting:
                     yield self._detect(*waiting)
                 level, waiting = wanted, None
-                self._detector = Detector(self._model, self._setup.subtractor)
+                self._detector = Detector(self._model, self._setup.subtractor, self._setup.tuning)
             block = Block.of(frames, level)
             self._detector.learn(block)
             if waiting:

@@ -17,8 +17,8 @@ from beepi.vision.frames import Frame, halved
 from beepi.vision.motion import Motion, Subtractor, cover, least_change
 from beepi.vision.shadows import Shadows
 from beepi.vision.tiles import CELL, MARGIN
+from beepi.vision.tuning import Tuning
 
-WEAKEST_LOGIT = -1.0
 # The background is the median of the last 5 s, so a bee that stands still for half of that stops counting.
 SAMPLES = 11
 SAMPLE_SECONDS = 0.48
@@ -52,7 +52,9 @@ class Block:
         return cls([frame.seconds for frame in frames], pictures, cells)
 
 
-def judge(model: Model, pictures: Array, backgrounds: Array, background_of: Array, corners: Array) -> Array:
+def judge(
+    model: Model, pictures: Array, backgrounds: Array, background_of: Array, corners: Array, tuning: Tuning = Tuning()
+) -> Array:
     """The model's votes for the tiles at `corners`, in the pixels of the unpadded pictures."""
     picture_tiles, background_tiles = tiles.windows(pictures), tiles.windows(backgrounds)
     votes = [np.empty((0, 5))]
@@ -61,12 +63,12 @@ def judge(model: Model, pictures: Array, backgrounds: Array, background_of: Arra
         answers = model(
             tiles.model_input(picture_tiles[frame, top, left], background_tiles[background_of[frame], top, left])
         )
-        tile, row, column = np.nonzero(answers[..., 0] > WEAKEST_LOGIT)
+        tile, row, column = np.nonzero(answers[..., 0] > tuning.weakest_logit - tuning.boost)
         logit, across, down, log_length = answers[tile, row, column].T
         x = left[tile] + (column + 0.5) * CELL + across * tiles.OFFSET_STEP
         y = top[tile] + (row + 0.5) * CELL + down * tiles.OFFSET_STEP
         length = tiles.MIDDLE_BEE * np.exp(log_length * tiles.LOG_LENGTH_STEP)
-        votes.append(np.column_stack([frame[tile], x, y, length, sigmoid(logit)]))
+        votes.append(np.column_stack([frame[tile], x, y, length, sigmoid(logit + tuning.boost)]))
     return np.concatenate(votes)
 
 
@@ -74,8 +76,8 @@ class Detector:
     """`learn` each block, then `detect` in it once the next has been learnt: a bee that is standing in
     the first frames has then had time to walk out of the background."""
 
-    def __init__(self, model: Model, subtractor: Subtractor) -> None:
-        self._model = model
+    def __init__(self, model: Model, subtractor: Subtractor, tuning: Tuning = Tuning()) -> None:
+        self._model, self._tuning = model, tuning
         self._subtractor = subtractor
         self._motion: Motion | None = None
         self._shadows = Shadows()
@@ -113,10 +115,10 @@ class Detector:
             masks.append(self._motion.mask(cells, small[index], least[index], max(seconds - self._last_seconds, 1e-3)))
             self._last_seconds = seconds
         corners = cover(np.stack(masks) if watched is None else np.stack(masks) & watched)
-        return judge(self._model, block.pictures, tiles.toned(backgrounds), background_of, corners)
+        return judge(self._model, block.pictures, tiles.toned(backgrounds), background_of, corners, self._tuning)
 
     def detect(self, block: Block, watched: Array | None = None) -> Array:
-        bees = cluster(self.votes(block, watched))
+        bees = cluster(self.votes(block, watched), self._tuning)
         bees[:, SCORE] = self._shadows.discounted(bees, block.pictures, self.background)
         return bees
 

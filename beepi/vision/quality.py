@@ -44,6 +44,23 @@ def exposures(frames: Iterable[Frame]) -> Iterator[tuple[Frame, Quality]]:
         yield frame, _exposure(sample)
 
 
+def exposure_of(frame: Frame) -> Quality:
+    return _exposure(_sample(frame))
+
+
+def blur_px(luma: Array) -> float:
+    """How wide the sharpest edges are. A known blur weakens a sharp edge far more than a soft one."""
+
+    def steepest(sigma: float) -> float:
+        smooth = cv2.GaussianBlur(luma.astype(np.float32), (0, 0), sigma)
+        slopes = cv2.magnitude(cv2.Sobel(smooth, -1, 1, 0), cv2.Sobel(smooth, -1, 0, 1))
+        return float(np.percentile(slopes[::2, ::2], 99.8))
+
+    # The slope of an edge of width w, blurred by s, goes as 1 / sqrt(w² + s²). The first blur removes noise.
+    ratio = max(1.05, (steepest(1) / max(steepest(3), 1e-6)) ** 2)
+    return math.sqrt(max(0, (9 - ratio) / (ratio - 1)))
+
+
 def _sample(frame: Frame) -> Array:
     height, width = frame.y.shape
     return np.sort(frame.y[:: max(1, height // 12), :: max(1, width // 16)], axis=None, kind="stable")

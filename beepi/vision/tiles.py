@@ -16,6 +16,7 @@ CELLS = 3
 MARGIN = (TILE - CELL * CELLS) // 2
 # Rows of picture and difference alternate, two pixels to a column: a layout that needs no byte shuffling.
 INPUT_SHAPE = (2 * TILE, TILE // 2, 6)
+OUTPUTS = CELLS * CELLS * 4
 # Frames are halved until a bee is between SHORTEST_BEE and twice that.
 SHORTEST_BEE = 9.0
 MIDDLE_BEE = 12.0

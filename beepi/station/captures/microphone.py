@@ -15,7 +15,7 @@ from beepi.sensors.microphone import Microphone
 from beepi.sensors.resampling import resampled
 from beepi.sound.features import RATE
 from beepi.sound.listening import Ears, listen
-from beepi.station.jobs import SIMULATED, Job, Result
+from beepi.station.jobs import Job, Result
 from beepi.station.worker import Link
 
 EVIDENCE_SAMPLES = 60 * RATE
@@ -23,11 +23,16 @@ EVIDENCE_SAMPLES = 60 * RATE
 
 def capture(job: Job, link: Link) -> None:
     cv2.setNumThreads(1)
-    seconds, kept, fault = round(job.settings["duration_s"]), [], None
+    seconds, kept, own, fault = round(job.settings["duration_s"]), [], None, None
+    if path := job.settings["sound_model"]:
+        from beepi.station.own_models import load_or_fault
+
+        own, fault = load_or_fault(job.sensor, path, job.simulated_hive is not None)
+    classes = own.sound_classes() if own else None
 
     def noted(chunks: Iterable[Array]) -> Iterator[Array]:
         samples = 0
-        for chunk in chunks:
+        for chunk in classes.passing(chunks) if classes else chunks:
             if job.evidence and samples < EVIDENCE_SAMPLES:
                 kept.append(chunk)
             samples += len(chunk)
@@ -40,11 +45,11 @@ def capture(job: Job, link: Link) -> None:
 
         recording = AudioFile(job.recording)
         hearing = listen(Ears.shipped(), noted(recording))
-        fault = DAMAGED if recording.damaged else None
-    elif job.settings["source"] == SIMULATED:
+        fault = DAMAGED if recording.damaged else fault
+    elif job.simulated_hive is not None:
         from beepi.simulation.day import sound
 
-        hearing = listen(Ears.shipped(), noted([sound(job.time, seconds)]))
+        hearing = listen(Ears.shipped(), noted([sound(job.time, job.simulated_hive, seconds)]))
     else:
         microphone = Microphone(job.settings["source"])
         # Recorded whole before any analysis, which on a small board could overrun the device's buffer.
@@ -53,7 +58,11 @@ def capture(job: Job, link: Link) -> None:
         hearing = listen(Ears.shipped(), noted(clip))
     if job.evidence and kept:
         _keep(np.concatenate(kept), job.evidence.with_suffix(".flac"))
-    link.send(Result(replace(hearing.reading, fault=fault)))
+    reading = replace(hearing.reading, fault=fault)
+    if classes and reading.quality == "ok":
+        chances = classes.chances(hearing.used)
+        reading = replace(reading, label=max(chances, key=chances.__getitem__), label_chances=chances)
+    link.send(Result(reading))
 
 
 def _keep(samples: Array, path: Path) -> None:

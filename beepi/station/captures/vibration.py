@@ -4,9 +4,8 @@ from dataclasses import replace
 
 import cv2
 
-from beepi.errors import BeepiError
 from beepi.portable.adxl355 import RATE
-from beepi.station.jobs import SIMULATED, Job, Result
+from beepi.station.jobs import Job, Result
 from beepi.station.worker import Link
 from beepi.vibration.spectrum import Acceleration, spectrum
 
@@ -16,14 +15,12 @@ def capture(job: Job, link: Link) -> None:
     result = spectrum(_acceleration(job), job.settings["band_pass"])
     reading, model = result.reading, job.settings["lifecycle_model"]
     if result.psd is not None and model:
-        from beepi.station.own_models import stage_chances
+        from beepi.station.own_models import load_or_fault
 
-        try:
-            reading = replace(
-                reading, stage_chances=stage_chances(model, result.psd, job.settings["source"] == SIMULATED)
-            )
-        except BeepiError as error:
-            reading = replace(reading, fault=str(error))
+        own, fault = load_or_fault(job.sensor, model, job.simulated_hive is not None)
+        reading = replace(
+            reading, stage_chances=own.stage_chances(result.psd) if own else None, fault=reading.fault or fault
+        )
     link.send(Result(reading, psd=None if result.psd is None else result.psd.astype("<f4").tobytes()))
 
 
@@ -33,10 +30,10 @@ def _acceleration(job: Job) -> Acceleration:
         from beepi.sensors.acceleration import read_acceleration
 
         return read_acceleration(job.recording)
-    if source == SIMULATED:
+    if job.simulated_hive is not None:
         from beepi.simulation.day import shaking
 
-        return Acceleration(RATE, [shaking(job.time, seconds, RATE)])
+        return Acceleration(RATE, [shaking(job.time, job.simulated_hive, seconds, RATE)])
     from beepi.sensors.accelerometer import read_adxl355
 
     bus, device = map(int, (source.partition(":")[2] or "0.0").split("."))

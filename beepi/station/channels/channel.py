@@ -1,6 +1,7 @@
 """What every kind of channel does: keep a schedule, see a worker through, and record its results."""
 
 import logging
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,21 +9,19 @@ from beepi.colony.place import Place
 from beepi.config import Camera, Sensor
 from beepi.station.child import Child
 from beepi.station.clock import Clock
+from beepi.station.health import sensor_problem
 from beepi.station.hive import Hive
-from beepi.station.jobs import HUM_ROSE, Job, Mode, Result, failure
+from beepi.station.jobs import HUM_ROSE, WATCH, WATCH_SECONDS, Job, Mode, Preview, Result, failure
 from beepi.station.schedule import Schedule
 from beepi.store.database import Store
 
 log = logging.getLogger(__name__)
 
-# A sender that misses this many readings in a row is not merely late.
-MISSED_INTERVALS = 3
-LEAST_PATIENCE = 900.0
-
 
 @dataclass(frozen=True)
 class Surroundings:
     place: Place
+    is_place_known: bool
     store: Store
     clock: Clock
     nodes_folder: Path
@@ -32,8 +31,13 @@ class Channel:
     def __init__(self, hive: Hive, kind: str, sensor: Sensor, around: Surroundings) -> None:
         self.hive, self.kind, self.sensor = hive, kind, sensor
         self.schedule = Schedule(sensor.interval_s)
-        self.child: Child | None = None
+        self.child: Child[Job] | None = None
         self.fault: str | None = None
+        self.problem: str | None = None
+        self.preview: Preview | None = None
+        self.readings = 0
+        self._is_place_known = around.is_place_known
+        self._watched_until = self._preview_failed_at = -math.inf
         self._place, self._store, self._clock = around.place, around.store, around.clock
         self._ready: list[Result] = []
         self._last_heard = self._clock.monotonic()
@@ -46,6 +50,19 @@ class Channel:
     def is_hurried(self) -> bool:
         return self.hive.hurried or (self.kind == "weight" and self.hive.scale.is_awaited)
 
+    @property
+    def is_watched(self) -> bool:
+        return self._clock.monotonic() < self._watched_until
+
+    def watch(self) -> None:
+        if not self.is_watched:
+            self.preview = None
+        # A worker that reads nothing must not be able to fill the pipe, so it is told only now and then.
+        if self._clock.monotonic() > self._watched_until - WATCH_SECONDS / 2:
+            self._watched_until = self._clock.monotonic() + WATCH_SECONDS
+            if self.child:
+                self.child.send(WATCH)
+
     def due(self) -> float:
         return self.schedule.due(self.is_hurried)
 
@@ -57,6 +74,11 @@ class Channel:
 
     def keep_standing_job(self) -> None:
         """Starts or stops what the sensor does between captures."""
+        wanted = self._standing_job()
+        if self.child is None and wanted:
+            self._start(wanted, self._sample_recording())
+        elif self.child and not self.is_capturing and self.child.job.mode != wanted:
+            self.child.ask_to_stop()
 
     def results(self) -> list[Result]:
         """What has come in, or a fault if the worker died or hung."""
@@ -69,6 +91,7 @@ class Channel:
             self.hive.colony.swarm.look_closer(self._clock.now())
         results += [message for message in messages if isinstance(message, Result)]
         child.answered |= bool(results) or HUM_ROSE in messages
+        self.preview = next((each for each in reversed(messages) if isinstance(each, Preview)), self.preview)
         if child.job.mode == "continuous" and results:
             self.schedule.last_started = now
         if child.finished or now > child.deadline:
@@ -80,13 +103,17 @@ class Channel:
                 results.append(failure(self.kind, f"the capture {cause}"))
             child.kill()
             self.child = None
+        if child.job.mode == "preview" and results:  # only a failure, which is no reading
+            self.preview, self.fault, self._preview_failed_at = None, results[0].reading.fault, now
+            return []
         return results
 
     def record(self, result: Result, neighbours_fly: bool) -> None:
         reading = result.reading
         if reading.fault and reading.fault != self.fault:
             log.warning("%s %s: %s", self.hive.name, self.kind, reading.fault)
-        self.fault = reading.fault
+        self.fault, self.problem = reading.fault, sensor_problem(reading.quality, reading.fault)
+        self.readings += 1
         log.info("%s %s: %s", self.hive.name, reading.subject, reading.quality)
         with self._store.transaction():
             self.hive.record(self._settle(), result, neighbours_fly)
@@ -96,21 +123,30 @@ class Channel:
     def _capture(self, once: bool) -> None:
         raise NotImplementedError
 
+    def _standing_job(self) -> Mode | None:
+        now = self._clock.monotonic()
+        is_free = self.is_watched and self.due() > now and now - self._preview_failed_at > WATCH_SECONDS / 2
+        return "preview" if is_free else None
+
+    def _sample_recording(self) -> Path | None:
+        return None
+
     def _settle(self) -> float:
         """Called in the transaction that stores a reading. Gives the reading's time."""
         return self._clock.now()
 
     def _has_light(self) -> bool:
         needs_light = isinstance(self.sensor, Camera) and self.sensor.daylight_only
-        return not needs_light or self._place.is_daylight(self._clock.now())
+        # Without the time or the place, the picture itself must say whether it is dark.
+        knows_the_sun = self._is_place_known and self._store.is_time_certain
+        return not (needs_light and knows_the_sun) or self._place.is_daylight(self._clock.now())
 
     def _report_silence(self, fault: str) -> None:
-        patience = max(LEAST_PATIENCE, MISSED_INTERVALS * self.sensor.interval_s)
-        if self._clock.monotonic() - self._last_heard > patience:
+        if self._clock.monotonic() - self._last_heard > self.sensor.patience_s:
             self._ready.append(failure(self.kind, fault))
 
     def _start(self, mode: Mode, recording: Path | None = None) -> None:
-        keeps_evidence = self.hive.hurried and self.kind in ("camera", "microphone")
+        keeps_evidence = mode == "capture" and self.hive.hurried and self.kind in ("camera", "microphone")
         job = Job(
             self.kind,
             self.sensor.model_dump(),
@@ -121,3 +157,5 @@ class Channel:
             self.hive.evidence.pending(self.kind) if keeps_evidence else None,
         )
         self.child = Child(job, self._clock.monotonic())
+        if self.is_watched:
+            self.child.send(WATCH)

@@ -23,6 +23,8 @@ SUFFIXES = {"camera": VIDEO_SUFFIXES, "microphone": AUDIO_SUFFIXES, "vibration":
 NODE_SUFFIXES = frozenset(f".{suffix}" for suffix in link.SUFFIXES)
 # A file changed more recently than this may still be being written.
 QUIET_SECONDS = 2.0
+LONG_BACKLOG = 20
+FRESH_SECONDS = 300
 
 
 @dataclass(frozen=True, order=True)
@@ -43,6 +45,17 @@ class RecordingChannel(Channel):
 
     def due(self) -> float:
         return min(self._next_look, super().due())
+
+    def start_capture(self, once: bool) -> None:
+        if self._store.db.held and is_folder(self._path):
+            # A full disk cannot note a file as taken, and the file will keep.
+            self._next_look = math.inf
+            self.schedule.start(self._clock.monotonic(), self.is_hurried)
+        else:
+            super().start_capture(once)
+
+    def _sample_recording(self) -> Path | None:
+        return (recordings_in(self._path, SUFFIXES[self.kind]) or [self._path])[-1]
 
     def _has_light(self) -> bool:
         return is_folder(self._path) or super()._has_light()
@@ -91,14 +104,21 @@ class NodeChannel(RecordingChannel):
 
     def __init__(self, hive: Hive, kind: str, sensor: Sensor, around: Surroundings) -> None:
         super().__init__(hive, kind, sensor, around, inbox(around.nodes_folder, sensor.node or "", kind))
+        self._has_arrivals = False
 
     def look_now(self) -> None:
         if is_folder(self._path) and any(self._path.iterdir()):
-            self._next_look = self._clock.monotonic()
+            self._next_look, self._has_arrivals = self._clock.monotonic(), True
 
     def _capture(self, once: bool) -> None:
         self._next_look = math.inf
-        self._backlog = self._backlog or self._waiting(NODE_SUFFIXES)
+        while self._backlog and not self._backlog[-1].path.exists():  # deleted to make room
+            self._backlog.pop()
+        if not self._backlog or (self._has_arrivals and len(self._backlog) > LONG_BACKLOG):
+            self._backlog, self._has_arrivals = self._waiting(NODE_SUFFIXES), False
+            # What has just happened may be a swarm, so it does not wait behind a long past.
+            if len(self._backlog) > LONG_BACKLOG and self._clock.now() - self._backlog[0].modified < FRESH_SECONDS:
+                self._backlog.append(self._backlog.pop(0))
         if not self._backlog:
             self._report_silence(f"node {self.sensor.node} has sent nothing; check its power and its link")
             return
@@ -109,7 +129,7 @@ class NodeChannel(RecordingChannel):
             self._start("capture", path)
 
     def _tidy(self, taken: Path) -> None:
-        taken.unlink()
+        taken.unlink(missing_ok=True)
 
     def _values(self, path: Path) -> Result:
         try:

@@ -1,0 +1,29 @@
+"""`beepi export`"""
+
+import sys
+from argparse import Namespace
+from contextlib import ExitStack, closing
+
+from beepi.cli.batch import check_outputs
+from beepi.cli.hive_options import existing_store, station_config
+from beepi.errors import BeepiError
+from beepi.files import replacing
+from beepi.outputs.export import BYTE_ORDER_MARK, csv_text, day_span
+from beepi.store import history
+
+
+def run(options: Namespace) -> int:
+    config = station_config(options)
+    start, end = day_span(options.first, options.last, config.station.zone)
+    with ExitStack() as stack:
+        store, out = stack.enter_context(closing(existing_store(config))), sys.stdout.buffer
+        known = list(dict.fromkeys([*config.hives, *history.hives(store)]))
+        if unknown := set(options.hive) - set(known):
+            raise BeepiError(f"there is no hive {unknown.pop()!r}; use one of {', '.join(known)}")
+        if options.out:
+            for kept in (options.config, store.db.path):
+                check_outputs([options.out], [kept])
+            out = stack.enter_context(stack.enter_context(replacing(options.out)).open("wb"))
+            out.write(BYTE_ORDER_MARK.encode())
+        out.writelines(text.encode() for text in csv_text(store, options.hive, options.subject, start, end))
+    return 0

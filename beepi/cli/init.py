@@ -1,0 +1,61 @@
+"""`beepi init`: a first configuration from what is attached, or one that the owner has written."""
+
+import os
+import secrets
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from beepi import config_file
+from beepi.config import system_zone
+from beepi.config_edit import edited
+from beepi.errors import BeepiError
+from beepi.files import save_private
+from beepi.sensors.survey import attached
+from beepi.zones import zone_place
+
+HEADING = "# The pages change this file, and so may you. See docs/configuration.md.\n"
+GREENWICH = 51.5, 0.0
+
+
+def run(options: Namespace) -> int:
+    path = options.config
+    if not options.source and path.exists():
+        raise BeepiError(f"{path} exists already; remove it first to start again")
+    text = _taken_up(options.source, path) if options.source else _first(path)
+    if path.exists():
+        save_private(path.with_name(f"{path.name}.before"), path.read_bytes())
+    save_private(path, text.encode())
+    print(f"Wrote {path}.")
+    return 0
+
+
+def _first(path: Path) -> str:
+    latitude, longitude = zone_place(system_zone()) or GREENWICH
+    # Stations that share a broker must not share topics.
+    station = {"name": f"beepi-{secrets.token_hex(2)}", "latitude": latitude, "longitude": longitude}
+    changes: dict[tuple[str, ...], Any] = {
+        ("station",): station | {"place_is_guessed": True},
+        ("web",): {"host": "0.0.0.0", "port": 8080},
+    }
+    if password := os.environ.get("BEEPI_BROKER_PASSWORD"):
+        changes["mqtt",] = {"host": "localhost", "username": "beepi", "password": password}
+    found = attached()
+    del found["serial_ports"]  # a port may as well be a GPS or a modem
+    # An SHT3x beside a DS18B20 is more likely the same hive's than another's.
+    found["climate"] = [source for source in found["climate"] if source.startswith("ds18b20")] or found["climate"]
+    for index in range(max(1, *map(len, found.values()))):
+        sensors = {kind: sources[index] for kind, sources in found.items() if index < len(sources)}
+        changes["hives", f"hive-{index + 1}"] = sensors
+    return edited(HEADING, path.absolute().parent, changes)
+
+
+def _taken_up(source: Path, path: Path) -> str:
+    """A file that says nothing of the broker or the pages keeps the station's."""
+    text, folder = config_file.read_text(source), path.absolute().parent
+    own = config_file.tables(config_file.load_or_last_good(path).text) if path.exists() else {}
+    try:
+        given = config_file.tables(text)
+        return edited(text, folder, {(key,): own[key] for key in ("mqtt", "web") if key in own and key not in given})
+    except BeepiError as error:
+        raise BeepiError(f"{source}: {error}") from None

@@ -1,0 +1,89 @@
+"""How each hive is, in one sentence, with the one that most needs a visit first."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+from beepi.colony.place import DAY, HOUR
+from beepi.config import Config
+from beepi.outputs.present import present, subjects
+from beepi.readings import FAULTS, SENSOR_NAMES
+from beepi.store import journal
+from beepi.store.database import Record, Store
+
+Level = Literal["urgent", "attention", "inspecting", "unknown", "calm"]
+LEVELS: tuple[Level, ...] = ("urgent", "attention", "inspecting", "unknown", "calm")
+STAGE_WORDS = {
+    "wintering": "wintering",
+    "awakening": "awakening",
+    "growth": "growing",
+    "early_production": "in early production",
+    "late_production": "in late production",
+    "winter_preparation": "preparing for winter",
+}
+
+
+@dataclass(frozen=True)
+class Summary:
+    hive: str
+    level: Level
+    sentence: str
+    alert: Record | None
+    present: dict[str, dict[str, Any]]
+
+
+def summaries(store: Store, config: Config, now: float) -> list[Summary]:
+    found = [summary(store, config, name, now) for name in config.hives]
+    return sorted(found, key=lambda each: (LEVELS.index(each.level), not each.present["swarm"].get("flag")))
+
+
+def summary(store: Store, config: Config, name: str, now: float) -> Summary:
+    states = present(store, name, config.hives[name], now)
+    swarm, alerts = states["swarm"], journal.alerts(store, name, now - 60 * DAY, now + 60)
+    state, reasons = swarm.get("state", "unknown"), "; ".join(swarm.get("reasons", ()))
+
+    def said(level: Level, sentence: str, alert: Record | None = None) -> Summary:
+        return Summary(name, level, sentence, alert, states)
+
+    def clock(time: float, form: str = "%H:%M") -> str:
+        return datetime.fromtimestamp(time, config.station.zone).strftime(form)
+
+    last_swarm = next((alert for alert in reversed(alerts) if alert.fields["kind"] == "swarm"), None)
+    if state in ("swarming", "swarmed") and last_swarm and journal.answers(store).get(last_swarm.id, True):
+        left = f"A swarm seems to have left on {clock(last_swarm.time, '%A at %H:%M')}; it may still be hanging nearby."
+        return said("urgent", "A swarm is leaving now." if state == "swarming" else left, last_swarm)
+    if until := states["inspection"]["until"]:
+        return said("inspecting", f"Being inspected, with alerts paused until {clock(until)}.")
+    if trouble := _trouble(store, name, alerts, now):
+        return said("attention", trouble.fields["message"], trouble)
+    if state == "watch":
+        return said("attention", f"It may swarm within days: {reasons}.")
+    for subject in subjects(config.hives[name]):
+        if not states[subject]["works"]:
+            cause = states[subject]["fault"] or FAULTS[states[subject]["quality"]]
+            return said("attention", f"The {SENSOR_NAMES[subject]} is not working: {cause}.")
+    if not config.hives[name].sensors:
+        return said("unknown", "It has no sensors yet.")
+    if state == "unknown":
+        return said("unknown", f"Nothing can be said yet: {reasons or 'no sensor has a usable reading'}.")
+    stage = STAGE_WORDS.get(states["lifecycle"].get("stage", ""))
+    return said("calm", "Calm" + (f" and {stage}" if stage else "") + _sign_of_life(states))
+
+
+def _trouble(store: Store, name: str, alerts: list[Record], now: float) -> Record | None:
+    """The latest alert about the colony that is recent, or whose cause is still seen."""
+    spells = (store.get("colony", name) or {}).get("spells", {})
+    lasting = {
+        key.split()[1] for key, spell in spells.items() if spell["alerted"] and now - spell["last_seen"] < 6 * HOUR
+    }
+    for alert in reversed(alerts):
+        kind = alert.fields["kind"]
+        if kind not in ("swarm", "sensor_fault") and (kind in lasting or now - alert.time < DAY):
+            return alert
+    return None
+
+
+def _sign_of_life(states: dict[str, dict[str, Any]]) -> str:
+    if (leaving := states.get("traffic", {}).get("out_per_minute") or 0) >= 2:
+        return f", with about {leaving:.0f} bees a minute flying out."
+    return ", and the colony can be heard." if states.get("sound", {}).get("quality") == "ok" else "."

@@ -1,0 +1,47 @@
+"""An owner's own sound classes. Training and the daemon share these features."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from beepi.arrays import Array
+from beepi.inference import FloatModel, Model, softmax
+from beepi.sound import embedding
+from beepi.sound.features import COEFFICIENTS, Spectra
+from beepi.sound.listening import batches
+
+MFCC_FEATURES = 2 * COEFFICIENTS
+
+
+def window_features(windows: Array, embedder: FloatModel | None) -> Array:
+    """A row for each 2-s window: its MFCCs, or its mean embedding."""
+    windows = windows - windows.mean(axis=1, keepdims=True)
+    if embedder is None:
+        return Spectra.of(windows).mfcc()
+    embedded = embedder(embedding.patches(windows, embedder.outputs))
+    return np.asarray(embedded.reshape(len(windows), -1, embedder.outputs).mean(axis=1))
+
+
+@dataclass
+class OwnClasses:
+    model: Model
+    labels: list[str]
+    # Features span thousands of times their own spread, which int8 cannot hold, so they are standardised first.
+    mean: Array
+    spread: Array
+    embedder: FloatModel | None
+    _chances: list[Array] = field(default_factory=list)
+
+    def passing(self, chunks: Iterable[Array]) -> Iterator[Array]:
+        """Judges each window on its way to `listen`."""
+        for windows, samples in batches(chunks):
+            if len(windows):
+                features = window_features(windows, self.embedder)
+                self._chances.append(softmax(self.model((features - self.mean) / self.spread)))
+            yield np.resize(windows, samples)
+
+    def chances(self, used: Array) -> dict[str, float]:
+        """Over the windows in which the colony was heard."""
+        mean = np.vstack(self._chances)[used].mean(axis=0)
+        return {label: round(float(chance), 3) for label, chance in zip(self.labels, mean, strict=True)}

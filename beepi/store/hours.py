@@ -1,0 +1,43 @@
+"""One row for each charted quantity and hour, so that a year's chart does not read a year's readings."""
+
+from beepi.quantities import CHARTED, Quantity
+from beepi.store.connection import Connection
+
+HOUR = 3600
+_FIELDS = {
+    subject: ", ".join(f"'{quantity.field}'" for quantity in CHARTED if quantity.subject == subject)
+    for subject in {quantity.subject for quantity in CHARTED}
+}
+
+
+def summarise(db: Connection, hive: str, subject: str, start: float, end: float) -> None:
+    """Works out again every hour from that of `start` to that of `end`."""
+    if subject not in _FIELDS:
+        return
+    fields, span = _FIELDS[subject], (hive, subject, start // HOUR, end // HOUR)
+    db.write(f"DELETE FROM hours WHERE hive = ? AND subject = ? AND field IN ({fields}) AND hour BETWEEN ? AND ?", span)
+    db.write(
+        "INSERT INTO hours SELECT hive, subject, key, CAST(time / 3600 AS INTEGER), avg(value), min(value), max(value) "
+        "FROM readings, json_each(fields) WHERE hive = ? AND subject = ? AND time >= ? * 3600 "
+        f"AND time < (? + 1) * 3600 AND value IS NOT NULL AND key IN ({fields}) GROUP BY 3, 4",
+        span,
+    )
+
+
+def series(
+    db: Connection, hive: str, quantity: Quantity, start: float, end: float, hours: int
+) -> list[tuple[float, float, float, float]]:
+    """The middle, mean, lowest and highest of each stretch of so many hours that has readings."""
+    return db.read(
+        "SELECT (:first + ((hour - :first) / :hours + 0.5) * :hours) * 3600, avg(mean), min(low), max(high) FROM hours "
+        "WHERE hive = :hive AND subject = :subject AND field = :field AND hour >= :first AND hour < :end "
+        "GROUP BY (hour - :first) / :hours",
+        {
+            "hive": hive,
+            "subject": quantity.subject,
+            "field": quantity.field,
+            "first": int(start // HOUR),
+            "end": end / HOUR,
+            "hours": hours,
+        },
+    )

@@ -1,0 +1,52 @@
+"""The beekeeper's own entries, and the alerts that they answer."""
+
+from dataclasses import dataclass
+
+from beepi.store.database import Record, Store
+
+
+@dataclass(frozen=True)
+class Note:
+    time: float
+    kind: str
+    text: str
+
+
+def add_note(store: Store, hive: str, note: Note) -> None:
+    store.db.write("INSERT INTO notes VALUES (?, ?, ?, ?)", (hive, note.time, note.kind, note.text))
+
+
+def remove_note(store: Store, hive: str, time: float) -> None:
+    store.db.write("DELETE FROM notes WHERE hive = ? AND time = ?", (hive, time))
+
+
+def notes(store: Store, hive: str, start: float, end: float) -> list[Note]:
+    """A noted stage is among them, with the kind `stage`."""
+    span = "WHERE hive = :hive AND time >= :start AND time < :end"
+    rows = store.db.read(
+        f"SELECT time, kind, text FROM notes {span} UNION ALL SELECT time, 'stage', stage FROM stage_notes {span} "
+        "ORDER BY time",
+        {"hive": hive, "start": start, "end": end},
+    )
+    return [Note(*row) for row in rows]
+
+
+def alerts(store: Store, hive: str, start: float, end: float) -> list[Record]:
+    return store.records("hive = ? AND subject = 'alert' AND time >= ? AND time < ? ORDER BY time", hive, start, end)
+
+
+def alert(store: Store, identity: int) -> Record | None:
+    return next(iter(store.records("id = ? AND subject = 'alert'", identity)), None)
+
+
+def answer(store: Store, identity: int, was_swarm: bool) -> None:
+    store.db.write("INSERT OR REPLACE INTO answers VALUES (?, ?)", (identity, was_swarm))
+
+
+def answers(store: Store) -> dict[int, bool]:
+    """Whether it was a swarm, for each alert of which that has been said."""
+    return {identity: bool(was_swarm) for identity, was_swarm in store.db.read("SELECT * FROM answers")}
+
+
+def answered_alerts(store: Store) -> list[Record]:
+    return store.records("id IN (SELECT alert FROM answers) ORDER BY id")

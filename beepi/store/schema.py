@@ -1,0 +1,40 @@
+"""The tables. The schema version is the number of migrations applied: add to the list, and never edit it."""
+
+MIGRATIONS = (
+    """
+    CREATE TABLE readings (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        hive TEXT NOT NULL, subject TEXT NOT NULL, time REAL NOT NULL, fields TEXT NOT NULL,
+        imported INTEGER NOT NULL DEFAULT 0
+    );
+    CREATE INDEX readings_by_hive ON readings (hive, subject, time);
+    CREATE TABLE spectra (reading INTEGER PRIMARY KEY REFERENCES readings, psd BLOB NOT NULL);
+    CREATE TABLE inspections (hive TEXT NOT NULL, start REAL NOT NULL, end REAL NOT NULL, PRIMARY KEY (hive, start));
+    CREATE TABLE taken (
+        hive TEXT NOT NULL, sensor TEXT NOT NULL, name BLOB NOT NULL, size INTEGER NOT NULL,
+        PRIMARY KEY (hive, sensor, name, size)
+    ) WITHOUT ROWID;
+    CREATE TABLE days (hive TEXT, day INTEGER, summary TEXT NOT NULL, PRIMARY KEY (hive, day)) WITHOUT ROWID;
+    CREATE TABLE stage_notes (hive TEXT NOT NULL, time REAL NOT NULL, stage TEXT NOT NULL);
+    CREATE TABLE state (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+    """,
+    """
+    ALTER TABLE readings ADD COLUMN time_certain INTEGER NOT NULL DEFAULT 1;
+    CREATE INDEX alerts ON readings (id) WHERE subject = 'alert';
+    INSERT INTO state SELECT 'cursor/mqtt-alerts', value FROM state WHERE key = 'cursor/mqtt';
+    CREATE TABLE notes (hive TEXT NOT NULL, time REAL NOT NULL, kind TEXT NOT NULL, text TEXT NOT NULL);
+    CREATE TABLE answers (alert INTEGER PRIMARY KEY REFERENCES readings, was_swarm INTEGER NOT NULL);
+    CREATE TABLE reserve (zeros BLOB NOT NULL);
+    CREATE TABLE hours (
+        hive TEXT, subject TEXT, field TEXT, hour INTEGER, mean REAL NOT NULL, low REAL NOT NULL, high REAL NOT NULL,
+        PRIMARY KEY (hive, subject, field, hour)
+    ) WITHOUT ROWID;
+    INSERT INTO hours
+    SELECT hive, subject, key, CAST(time / 3600 AS INTEGER), avg(value), min(value), max(value)
+    FROM readings, json_each(fields)
+    WHERE value IS NOT NULL AND subject || '.' || key IN (
+        'traffic.out_per_minute', 'traffic.in_per_minute', 'traffic.bees_in_view', 'sound.hum_db',
+        'climate.temperature_c', 'climate.humidity_percent', 'weight.weight_kg'
+    ) GROUP BY 1, 2, 3, 4;
+    """,
+)

@@ -1,0 +1,86 @@
+"""Changes to what is already stored: corrected times, renamed hives, thinned spectra."""
+
+import secrets
+from time import time as system_time
+
+from beepi.store.connection import Connection
+from beepi.store.database import Store
+
+# A month at the usual interval. A count, unlike an age, cannot be brought forward by a wrong clock.
+SPECTRA_KEPT_WHOLE = 3000
+HIVE_TABLES = ("readings", "inspections", "taken", "days", "stage_notes", "notes", "hours")
+
+
+def latest_time(store: Store) -> float:
+    """Of the last few readings to arrive, since some are a backlog."""
+    return store.db.one("SELECT max(time) FROM (SELECT time FROM readings ORDER BY id DESC LIMIT 100)") or 0.0
+
+
+def correct_times(store: Store, after_id: int, since: float, seconds: float, is_certain: bool) -> None:
+    """Moves what a doubtful clock has dated, from `since` on, by the step that the clock has just made."""
+    doubtful, values = "id > ? AND NOT time_certain AND time >= ?", (after_id, since)
+    spans = store.db.read(f"SELECT hive, min(time), max(time) FROM readings WHERE {doubtful} GROUP BY +hive", values)
+    with store.transaction():
+        store.db.write(
+            f"UPDATE readings SET time = time + ?, time_certain = ? WHERE {doubtful}", (seconds, is_certain, *values)
+        )
+        if not seconds:
+            return
+        for table in ("notes", "stage_notes"):
+            store.db.write(f"UPDATE {table} SET time = time + ? WHERE time >= ?", (seconds, since))
+        store.db.write(
+            "UPDATE OR REPLACE inspections SET start = start + :by, end = end + :by WHERE end >= :since",
+            {"by": seconds, "since": since},
+        )
+        for hive, start, end in spans:
+            store.revise(hive, start, end)
+            store.revise(hive, start + seconds, end + seconds)
+
+
+def first_name(store: Store, hive: str) -> str:
+    """What identifies a hive elsewhere, whatever it has been renamed to."""
+    return store.get("first_name", hive) or hive
+
+
+def rename_hive(store: Store, old: str, new: str) -> None:
+    identity = first_name(store, old)
+    with store.transaction():
+        for table in HIVE_TABLES:
+            store.db.write(f"UPDATE OR REPLACE {table} SET hive = ? WHERE hive = ?", (new, old))
+        # A hive's keys are KIND/HIVE and KIND/HIVE/SENSOR.
+        for (key,) in store.db.read("SELECT key FROM state WHERE key NOT LIKE 'cursor/%'"):
+            if (parts := key.split("/"))[1:2] == [old]:
+                renamed = "/".join([parts[0], new, *parts[2:]])
+                store.db.write("UPDATE OR REPLACE state SET key = ? WHERE key = ?", (renamed, key))
+        store.put("first_name", new, value=identity)
+        store.put("first_name", old, value=secrets.token_hex(8))
+
+
+def thin_spectra(store: Store, hive: str) -> None:
+    """Of older spectra, the first of each hour stays. Their readings all stay."""
+    own = "FROM readings WHERE hive = :hive AND subject = 'vibration'"
+    newest_thinned = store.db.one(
+        f"SELECT time {own} ORDER BY time DESC LIMIT 1 OFFSET {SPECTRA_KEPT_WHOLE}", {"hive": hive}
+    )
+    if newest_thinned is None:
+        return
+    span = {"hive": hive, "start": store.get("thinned", hive) or 0, "end": newest_thinned // 3600 * 3600}
+    old = f"{own} AND time >= :start AND time < :end AND id IN (SELECT reading FROM spectra WHERE reading = id)"
+    with store.transaction():
+        store.db.write(
+            f"DELETE FROM spectra WHERE reading IN (SELECT id {old} "
+            f"EXCEPT SELECT min(id) {old} GROUP BY CAST(time / 3600 AS INTEGER))",
+            span,
+        )
+        store.put("thinned", hive, value=span["end"])
+
+
+def skip_used_ids(db: Connection) -> None:
+    """After a loss or a restore, subscribers have seen ids that the database no longer knows.
+
+    No station keeps up a reading a second, so the time in seconds is beyond them all.
+    """
+    used = db.one("SELECT max(id) FROM readings") or 0
+    with db.transaction():
+        db.write("DELETE FROM sqlite_sequence")
+        db.write("INSERT INTO sqlite_sequence VALUES ('readings', ?)", (max(used + 1_000_000, int(system_time())),))

@@ -1,0 +1,65 @@
+"""Aiming the camera, and drawing the entrance and the masks."""
+
+from statistics import median
+from typing import Any
+
+from flask import Blueprint, abort, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from beepi.errors import BeepiError
+from beepi.web.site import site, visit
+
+pages = Blueprint("aiming", __name__)
+
+SHARP_PX, SOFT_PX = 1.6, 2.6
+SMALL_BEE_PX = 16
+# Fewer bee lengths than this across the picture leave no room to follow a bee.
+FEWEST_BEES_ACROSS = 6
+EXPOSURES = {"dark": "Too dark to see. Is the lens covered?", "overexposed": "All white. Turn it away from the sun."}
+
+
+@pages.route("/aim", methods=["GET", "POST"])
+def aim() -> ResponseReturnValue:
+    name, hive = visit().hive()
+    if not hive.camera:
+        abort(404, "This hive has no camera. Add one under Settings.")
+    entrance, masks, error = hive.camera.entrance or "", hive.camera.masks, None
+    if request.method == "POST":
+        entrance = request.form.get("entrance", "").strip()
+        masks = [line.strip() for line in request.form.get("masks", "").splitlines() if line.strip()]
+        camera = "hives", name, "camera"
+        try:
+            site().save({(*camera, "entrance"): entrance or None, (*camera, "masks"): masks or None})
+            return redirect(url_for(".aim", name=name, saved=1), 303)
+        except BeepiError as failure:
+            error = failure
+    return render_template("aim.html", name=name, entrance=entrance, masks=masks, error=error), 400 if error else 200
+
+
+@pages.post("/aim/picture")  # not GET, since it starts the camera
+def picture() -> dict[str, Any]:
+    preview = dict(site().ask("preview", request.args.get("name", "")))
+    if "jpeg" not in preview:
+        return preview
+    return preview | {"focus": _focus(preview), "bee_size": _bee_size(preview)}
+
+
+def _focus(preview: dict[str, Any]) -> tuple[bool, str]:
+    if preview["exposure"] in EXPOSURES:
+        return False, EXPOSURES[preview["exposure"]]
+    if preview["blur_px"] <= SHARP_PX:
+        return True, "Sharp."
+    if preview["blur_px"] <= SOFT_PX:
+        return False, "A little soft. Adjust the focus if you can."
+    return False, "Blurred. Wipe the lens, or adjust the focus."
+
+
+def _bee_size(preview: dict[str, Any]) -> tuple[bool, str] | None:
+    if not preview["bees"]:
+        return None
+    length = round(median(bee[2] for bee in preview["bees"]))
+    if length < SMALL_BEE_PX:
+        return False, f"Small, about {length} pixels long. Move the camera closer."
+    if length > min(preview["size"]) / FEWEST_BEES_ACROSS:
+        return False, f"Large, about {length} pixels long. Move the camera further away."
+    return True, f"Good, about {length} pixels long."

@@ -1,0 +1,54 @@
+"""Puts the pages together."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from flask import Flask, g, render_template
+from werkzeug.exceptions import HTTPException
+
+from beepi.errors import BeepiError
+from beepi.outputs.phone import alert_title
+from beepi.store.connection import Damaged
+from beepi.version import VERSION
+from beepi.web import aiming, alerts, hives, settings, sign_in, upkeep
+from beepi.web.guard import LARGEST_BODY, guard
+from beepi.web.site import Site, site, visit
+
+
+def create_app(config_path: Path, data_dir: Path, is_demo: bool) -> Flask:
+    app = Flask(__name__)
+    app.config.update(MAX_CONTENT_LENGTH=LARGEST_BODY, MAX_FORM_PARTS=500, SEND_FILE_MAX_AGE_DEFAULT=3600)
+    app.extensions["site"] = Site(config_path, data_dir, is_demo)
+    app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
+    app.jinja_env.globals.update(visit=visit, is_demo=is_demo, version=VERSION, alert_title=alert_title)
+    app.jinja_env.filters.update(when=when, sentence=sentence)
+    guard(app)
+    for part in (sign_in, hives, alerts, aiming, settings, upkeep):
+        app.register_blueprint(part.pages)
+    app.teardown_request(lambda _: g.visit.close() if "visit" in g else None)
+    app.register_error_handler(HTTPException, _refusal)
+    app.register_error_handler(BeepiError, _failure)
+    return app
+
+
+def when(time: float, form: str = "%a %-d %b, %H:%M") -> str:
+    return datetime.fromtimestamp(time, visit().config.station.zone).strftime(form)
+
+
+def sentence(text: object) -> str:
+    words = str(text).rstrip(".")
+    # A setting's key keeps its case.
+    return (words if "." in words.partition(" ")[0] else words[:1].upper() + words[1:]) + "."
+
+
+def _refusal(error: HTTPException) -> Any:
+    return render_template("problem.html", title=error.name, message=error.description), error.code
+
+
+def _failure(error: BeepiError) -> Any:
+    message = sentence(error)
+    if isinstance(error, Damaged):
+        site().ask("damaged")
+        message = "The database is damaged, and the station is repairing it. Try again in a few minutes."
+    return render_template("problem.html", title="That did not work", message=message), 400

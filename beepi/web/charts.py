@@ -1,0 +1,154 @@
+"""The numbers behind a hive's charts. A point without a value is a gap, which no line crosses."""
+
+import base64
+import math
+from array import array
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, time, timedelta, tzinfo
+from itertools import groupby, pairwise
+from statistics import median
+from typing import Any
+
+from beepi.colony.place import DAY, HOUR
+from beepi.config import Hive
+from beepi.outputs.present import subjects
+from beepi.quantities import CHARTED, KG_PER_LB, Quantity
+from beepi.readings import STAGES
+from beepi.store import history, hours
+from beepi.store.database import Store
+
+# Days shown; hours in one point, or 0 for every reading; hours in one column of a picture.
+RANGES = {"day": (1, 0, 1 / 3), "week": (7, 1, 1), "month": (30, 3, 4), "year": (365, 24, 48)}
+IMPERIAL: dict[str, tuple[str, Callable[[float], float]]] = {
+    "°C": ("°F", lambda celsius: celsius * 1.8 + 32),
+    "kg": ("lb", lambda kg: kg / KG_PER_LB),
+}
+MISSED_READINGS = 1.9
+MOST_POINTS = 3000
+SPECTRUM_ROWS, TOP_HZ = 100, 1000
+
+Chart = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Span:
+    key: str
+    start: float
+    end: float
+
+    @classmethod
+    def ending(cls, end: float, key: str, zone: tzinfo) -> "Span":
+        """A year's points are whole local days, or each would mix a different share of night and day."""
+        start = end - RANGES[key][0] * DAY
+        if key == "year":
+            start = datetime.combine(
+                datetime.fromtimestamp(start, zone).date() + timedelta(1), time(), zone
+            ).timestamp()
+        return cls(key, start, end)
+
+    @property
+    def seconds(self) -> float:
+        return RANGES[self.key][0] * DAY
+
+    def columns(self, interval: float) -> list[tuple[float, float]]:
+        width = max(RANGES[self.key][2] * HOUR, 1.3 * interval)
+        return list(pairwise(self.start + width * n for n in range(math.ceil((self.end - self.start) / width) + 1)))
+
+
+def shown_unit(quantity: Quantity, units: str) -> tuple[str, Callable[[float], float]]:
+    return IMPERIAL[quantity.unit] if units == "imperial" and quantity.unit in IMPERIAL else (quantity.unit, float)
+
+
+def charts(store: Store, name: str, hive: Hive, span: Span, units: str) -> list[Chart]:
+    intervals = {subject: sensor.interval_s for subject, sensor in subjects(hive).items()}
+    found: dict[str | None, Chart] = {}
+    for quantity in CHARTED:
+        unit, convert = shown_unit(quantity, units)
+        points = list(_points(store, name, quantity, span, intervals.get(quantity.subject, 0), convert))
+        # An imported past is shown without its sensor. An empty chart is shown only where one is expected.
+        if points or (quantity.subject in intervals and quantity.field not in ("humidity_percent", "bees_in_view")):
+            blank: Chart = {
+                "type": "lines",
+                "title": quantity.chart,
+                "unit": unit,
+                "decimals": quantity.decimals,
+                "lines": [],
+            }
+            found.setdefault(quantity.chart, blank)["lines"].append({"title": quantity.title, "points": points})
+    if any(line["points"] for line in found.get("Traffic", {}).get("lines", ())):
+        found.pop("Bees at the entrance", None)
+    shown = list(found.values())
+    if hive.vibration:
+        shown.append(_spectrogram(store, name, span, hive.vibration.interval_s))
+    if hive.microphone and hive.microphone.sound_model:
+        columns = span.columns(hive.microphone.interval_s)
+        labels = [(*column, history.first_value(store, name, "sound", "label", *column)) for column in columns]
+        shown.append(_strip("Sounds like", labels, sorted({label for *_, label in labels if label})))
+    return [*shown, _stages(store, name, span)]
+
+
+def _points(
+    store: Store, hive: str, quantity: Quantity, span: Span, interval: float, convert: Callable[[float], float]
+) -> Iterator[list[float | None]]:
+    """Time and value, and for a stretch of hours also the lowest and the highest."""
+    step = RANGES[span.key][1]
+    rows: Sequence[Sequence[Any]] = ()
+    if not step:
+        rows = history.values(store, hive, quantity.subject, quantity.field, span.start, span.end + 1, MOST_POINTS)
+    if step or len(rows) == MOST_POINTS:
+        rows = hours.series(store.db, hive, quantity, span.start, span.end, step or 1)
+    # The interval may have been another when these were taken.
+    usual = median(later[0] - earlier[0] for earlier, later in pairwise(rows)) if len(rows) > 5 else 0
+    longest, last = MISSED_READINGS * max(interval, step * HOUR, usual), None
+    for when, *values in rows:
+        if last is not None and (values[0] is None or when - last > longest):
+            yield [round(last), None]
+        last = None if values[0] is None else when
+        if last is not None:
+            yield [round(min(when, span.end)), *(round(convert(value), 2) for value in values)]
+
+
+def _spectrogram(store: Store, hive: str, span: Span, interval: float) -> Chart:
+    """One spectrum for each column, as bytes from the lowest frequency up. Zero is a gap."""
+    columns, cells = span.columns(interval), bytearray()
+    for start, end in columns:
+        if not (found := history.spectra(store, hive, start, end, 1)):
+            cells += bytes(SPECTRUM_ROWS)
+            continue
+        _, rate, stored = found[0]
+        psd = array("f", stored)
+        bins = TOP_HZ / SPECTRUM_ROWS * 2 * (len(psd) - 1) / rate
+        peaks = (max(psd[int(row * bins) : int((row + 1) * bins) + 1], default=0) for row in range(SPECTRUM_ROWS))
+        # Half a decibel a step, from -130 dB.
+        cells += bytes(min(255, max(1, int(20 * math.log10(peak) + 260))) if peak > 0 else 1 for peak in peaks)
+    return {
+        "type": "spectrogram",
+        "title": "Comb vibration",
+        "rows": SPECTRUM_ROWS,
+        "top_hz": TOP_HZ,
+        "end": columns[-1][1],
+        "cells": base64.b64encode(cells).decode(),
+    }
+
+
+def _stages(store: Store, hive: str, span: Span) -> Chart:
+    """The stage is stored daily, so one that is two days old marks a gap."""
+    rows = [*history.values(store, hive, "lifecycle", "stage", span.start - 2 * DAY, span.end + 1), (span.end, None)]
+    stretches = [
+        (max(start, span.start), min(end, start + 2 * DAY), stage)
+        for (start, stage), (end, _) in pairwise(rows)
+        if end > span.start and stage in STAGES
+    ]
+    return _strip("Stage", stretches, STAGES)
+
+
+def _strip(title: str, stretches: Sequence[tuple[float, float, Any]], labels: Sequence[str]) -> Chart:
+    joined: list[list[Any]] = []
+    for label, same in groupby(stretches, key=lambda stretch: stretch[2]):
+        for start, end, _ in same if label else ():
+            if joined and joined[-1][1:] == [start, labels.index(label)]:
+                joined[-1][1] = end
+            else:
+                joined.append([start, end, labels.index(label)])
+    return {"type": "strip", "title": title, "stretches": joined, "labels": [each.replace("_", " ") for each in labels]}

@@ -1,0 +1,63 @@
+"""What may be chosen from a browser. Anything that names a file may only be written in the configuration itself."""
+
+import re
+from urllib.parse import unquote
+
+from beepi.config import Hive, SensorKind
+from beepi.errors import BeepiError
+from beepi.readings import SIMULATED
+from beepi.web.site import site
+
+SOURCE_HINTS = {
+    "camera": "rtsp://user:password@address/path for a network camera",
+    "microphone": "A part of its name, or node:NAME",
+    "vibration": "node:NAME",
+    "climate": "node:NAME, or mqtt:TOPIC",
+    "weight": "node:NAME, or mqtt:TOPIC",
+}
+CAMERA_DEVICE = r"/dev/(video\d+|v4l/by-(id|path)/\w[^/]*)"
+PORT = r"/dev/(tty(USB|ACM|AMA)[\d*]+|serial\d|serial/by-(id|path)/[\w*][^/]*)"
+# Apprise has options that read a file, such as `template` and `keyfile`, so only these are let through.
+ALERT_OPTIONS = frozenset((
+    "auth", "bcc", "cc", "channel", "device", "expire", "format", "from", "image", "mode", "name", "pass", "password",
+    "port", "priority", "reply", "retry", "silent", "smtp", "sound", "tags", "thread", "to", "token", "topic", "user",
+    "verify",
+))  # fmt: skip
+
+
+def masked(source: str) -> str:
+    """A camera's password may stand before its host, or anywhere after it."""
+    scheme, is_address, rest = source.partition("://")
+    host = re.split(r"[/?#]", rest.rpartition("@")[2])[0]
+    return f"{scheme}://{host}/…" if is_address else source
+
+
+def check_source(kind: SensorKind, source: str) -> None:
+    if site().is_demo and not re.fullmatch(SIMULATED, source):
+        raise BeepiError("the demo has only simulated sensors; run a station of your own for others")
+    try:
+        sensor = Hive.model_validate({kind: source}).sensors[kind]
+    except ValueError:
+        raise BeepiError(f"that is no {kind} source; choose one from the list, or give {SOURCE_HINTS[kind]}") from None
+    if sensor.recording(site().folder) or (source.startswith("/") and not re.fullmatch(CAMERA_DEVICE, source)):
+        raise BeepiError(
+            f"files cannot be chosen from a browser; choose a {kind} device, or edit the configuration file"
+        )
+
+
+def check_port(port: str) -> None:
+    if site().is_demo or not re.fullmatch(PORT, port):
+        raise BeepiError("that is no serial port; give one such as /dev/ttyUSB0 or /dev/serial/by-id/*CP210*")
+
+
+def alert_url(url: str) -> str:
+    """A bare word is taken for a topic on ntfy.sh, which is the quickest start."""
+    if re.fullmatch(r"[\w-]{1,64}", url, re.ASCII):
+        return f"ntfys://ntfy.sh/{url}"
+    query = unquote(url).partition("?")[2]
+    options = {option.partition("=")[0].strip().lower() for option in re.split(r"[&;?]", query) if option}
+    if options - ALERT_OPTIONS:
+        raise BeepiError(
+            "that address has an option that a browser may not set; leave it out, or edit the configuration file"
+        )
+    return url

@@ -1,0 +1,77 @@
+"""What every page needs: the settings, the store, and the station."""
+
+import threading
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from flask import abort, current_app, g, request
+
+from beepi import config_file, control
+from beepi.config import Config, Hive
+from beepi.config_edit import Changes, edited
+from beepi.files import save_private
+from beepi.store.database import Store
+from beepi.web.keys import Keys
+
+
+class Site:
+    def __init__(self, config_path: Path, data_dir: Path, is_demo: bool) -> None:
+        self.config_path, self.data_dir, self.is_demo = config_path, data_dir, is_demo
+        self.folder, self.keys = config_path.parent, Keys(data_dir)
+        self._saving = threading.Lock()
+
+    def ask(self, command: str, hive: str = "", payload: str = "") -> Any:
+        return control.ask(self.data_dir, command, hive, payload)
+
+    def save(self, changes: Changes, renames: Mapping[str, str] | None = None) -> None:
+        with self._saving:
+            loaded = config_file.load_or_last_good(self.config_path)
+            text = edited(loaded.text, self.folder, changes, renames)
+            if loaded.problem and self.config_path.exists():
+                save_private(
+                    self.config_path.with_name(f"{self.config_path.name}.broken"), self.config_path.read_bytes()
+                )
+            save_private(self.config_path, text.encode())
+        self.ask("status")  # which is answered once the change has taken effect
+
+
+class Visit:
+    """One request's view of the station."""
+
+    @cached_property
+    def config(self) -> Config:
+        return config_file.load_or_last_good(site().config_path).config
+
+    @cached_property
+    def status(self) -> dict[str, Any]:
+        return dict(site().ask("status"))
+
+    @cached_property
+    def store(self) -> Store:
+        return Store(site().data_dir)
+
+    @property
+    def now(self) -> float:
+        return float(self.status["now"])
+
+    def hive(self) -> tuple[str, Hive]:
+        name = request.args.get("name", "")
+        if name not in self.config.hives:
+            abort(404, "There is no hive of that name.")
+        return name, self.config.hives[name]
+
+    def close(self) -> None:
+        if "store" in vars(self):
+            self.store.close()
+
+
+def site() -> Site:
+    found: Site = current_app.extensions["site"]
+    return found
+
+
+def visit() -> Visit:
+    found: Visit = g.setdefault("visit", Visit())
+    return found

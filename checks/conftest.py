@@ -1,0 +1,1 @@
+from tests.conftest import broker, data, subscriber  # noqa: F401
