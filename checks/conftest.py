@@ -1,1 +1,1 @@
-from tests.conftest import broker, data, subscriber  # noqa: F401
+from tests.conftest import broker, camera, data, link, subscriber  # noqa: F401

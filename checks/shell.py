@@ -6,7 +6,6 @@ import subprocess
 from tests.rigs import ROOT
 
 CACHE = ROOT / ".tools" / "checks"
-AUTHORITIES = os.environ.get("SSL_CERT_FILE", "/etc/ssl/certs/ca-certificates.crt")
 
 
 def shell(*command, check=True):

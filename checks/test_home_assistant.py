@@ -2,6 +2,7 @@
 
 import asyncio
 import getpass
+import logging
 import os
 import shutil
 import socket
@@ -47,7 +48,9 @@ async def until(condition, seconds=90):
 def programs(tmp_path, socket_enabled):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    (tmp_path / "broker.conf").write_text(f"user {getpass.getuser()}\nlistener {port} 127.0.0.1\nallow_anonymous true\n")
+    (tmp_path / "broker.conf").write_text(
+        f"user {getpass.getuser()}\nlistener {port} 127.0.0.1\nallow_anonymous true\n"
+    )
     (tmp_path / "beepi.toml").write_text(CONFIG.format(port=port))
     commands = {
         "broker": [shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin"), "-c", "broker.conf"],
@@ -65,14 +68,23 @@ def programs(tmp_path, socket_enabled):
         process.wait()
 
 
-async def test_every_entity_appears_shows_the_present_and_comes_back(hass, mock_hass_config, programs, tmp_path, caplog):
+async def test_every_entity_appears_shows_the_present_and_comes_back(
+    hass, mock_hass_config, programs, tmp_path, caplog
+):
     def state(entity):
         return (found := hass.states.get(entity)) and found.state
 
     def numbers_are_shown():
-        own = [each for each in hass.states.async_all("sensor") if "north" in each.entity_id and "state_class" in each.attributes]
-        return len(own) == 13 and [each.entity_id for each in own if each.state in ("unknown", "unavailable")] == ["sensor.north_humidity"]
+        own = [
+            each
+            for each in hass.states.async_all("sensor")
+            if "north" in each.entity_id and "state_class" in each.attributes
+        ]
+        return len(own) == 13 and [each.entity_id for each in own if each.state in ("unknown", "unavailable")] == [
+            "sensor.north_humidity"
+        ]
 
+    logging.disable(logging.INFO)
     port, start = programs
     broker, beepi = start("broker"), start("beepi")
     await asyncio.sleep(1)

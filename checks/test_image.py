@@ -98,7 +98,9 @@ def test_the_image_matches_its_manifest_and_holds_no_identity(built, tmp_path):
         assert not re.search("[0-9a-f]{32}", (root / "etc/machine-id").read_text())
         assert not re.search(r"^\w+:[$\w]", (root / "etc/shadow").read_text(), re.MULTILINE)
         network = shell("chroot", root, "NetworkManager", "--print-config").stdout
-        assert {"autoconnect-retries-default=0", "connection.auth-retries=0", "wifi.powersave=2"} <= set(network.split())
+        assert {"autoconnect-retries-default=0", "connection.auth-retries=0", "wifi.powersave=2"} <= set(
+            network.split()
+        )
 
 
 def test_the_models_give_the_same_results_on_arm_with_apts_numpy(built, tmp_path, data):
@@ -115,7 +117,7 @@ def test_the_models_give_the_same_results_on_arm_with_apts_numpy(built, tmp_path
         arm, own = both("-c", MODEL_OUTPUTS)
         for name in own:
             differences = [abs(a - b) for a, b in zip(arm[name], own[name], strict=True)]
-            print(f"{name}: {sum(map(bool, differences))} of {len(differences)} outputs differ, by up to {max(differences):.2f}")
+            print(name, sum(map(bool, differences)), "of", len(differences), "differ, by up to", max(differences))
             assert max(differences) < 0.5  # logits
         for command, file, fields in (
             ("count", "clips/gobees-c14.mp4", ("bee_motions",)),

@@ -5,12 +5,13 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import psutil
 import pytest
 
-from checks.shell import AUTHORITIES, CACHE, copy_checkout, shell
+from checks.shell import CACHE, copy_checkout, shell
 from tests import samples
 from tests.rigs import ROOT, eventually
 
@@ -33,8 +34,15 @@ def downloaded_system():
         shell("mmdebstrap", "--variant=apt", f"--include={included}", "trixie", root)
         shell("chroot", root, "sh", "-c", f"apt-get update && apt-get install -y -d --no-install-recommends {PACKAGES}")
         platforms = [f"--platform=manylinux{tag}_{os.uname().machine}" for tag in ("2014", "_2_27", "_2_28", "_2_34")]
-        wheels = ["--python-version=3.13", "--only-binary=:all:", *platforms, "-r", ROOT / "constraints.txt", "hatchling"]
-        shell("env", f"PIP_CERT={AUTHORITIES}", "python3", "-m", "pip", "download", "-d", root / "wheels", *wheels)
+        wheels = [
+            "--python-version=3.13",
+            "--only-binary=:all:",
+            *platforms,
+            "-r",
+            ROOT / "constraints.txt",
+            "hatchling",
+        ]
+        shell(sys.executable, "-m", "pip", "download", "-d", root / "wheels", *wheels)
     return root
 
 
@@ -44,7 +52,21 @@ class Container:
 
     def run(self, script, check=True):
         environment = "env", "-i", "PATH=/usr/local/bin:/usr/sbin:/usr/bin", "LANG=C.UTF-8"
-        return shell("nsenter", "-t", self._first_process, "-m", "-u", "-i", "-n", "-p", *environment, "bash", "-c", script, check=check)
+        return shell(
+            "nsenter",
+            "-t",
+            self._first_process,
+            "-m",
+            "-u",
+            "-i",
+            "-n",
+            "-p",
+            *environment,
+            "bash",
+            "-c",
+            script,
+            check=check,
+        )
 
     def unit(self, name):
         return self.run(f"systemctl show --value -p {name} beepi").stdout.strip()
@@ -60,11 +82,15 @@ def box(tmp_path_factory):
     shell("cp", "-a", downloaded_system(), root)
     copy_checkout(root / "src")
     # Without a systemd outside, nspawn needs a control group of its own to start from.
-    groups = [each / "beepi-check" for each in map(Path, ("/sys/fs/cgroup", "/sys/fs/cgroup/unified", "/sys/fs/cgroup/systemd")) if (each / "cgroup.procs").exists()]
+    groups = [
+        each / "beepi-check"
+        for each in map(Path, ("/sys/fs/cgroup", "/sys/fs/cgroup/unified", "/sys/fs/cgroup/systemd"))
+        if (each / "cgroup.procs").exists()
+    ]
     for group in groups:
         group.mkdir(exist_ok=True)
     join = "".join(f"echo $$ >{group}/cgroup.procs; " for group in groups)
-    options = "--register=no --keep-unit --private-network --link-journal=no --console=pipe"
+    options = "--register=no --keep-unit --private-network --link-journal=no --timezone=off --console=pipe"
     command = ["sh", "-c", f'{join}exec systemd-nspawn {options} -b -D "$1"', "-", root]
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as process:
         try:
@@ -107,7 +133,23 @@ def test_every_kind_of_capture_and_the_pages_work_in_the_sandbox(box):
     page = "import urllib.request as r; print(r.urlopen('http://localhost:8080/').read())"
     assert "Choose a password" in box.run(f'python3 -c "{page}"').stdout
     report = box.run("beepi doctor", check=False).stdout
-    assert all(re.search(rf"^ok +{name}", report, re.MULTILINE) for name in ("broker", "hive-1 camera", "hive-1 micro")), report
+    assert all(
+        re.search(rf"^ok +{name}", report, re.MULTILINE) for name in ("broker", "hive-1 camera", "hive-1 micro")
+    ), report
+
+
+def test_files_on_the_boot_partition_are_taken_up(box):
+    (boot := box.root / "boot/firmware").mkdir()
+    config = (box.root / "etc/beepi/beepi.toml").read_text()
+    box.run("echo long enough | beepi password")
+    (boot / "beepi-reset-password.txt").touch()
+    (boot / "beepi.toml").write_text(config + "camra = 1")
+    box.run("systemctl restart beepi-prepare")
+    assert "did you mean camera?" in (boot / "beepi-error.txt").read_text()
+    assert not (box.root / "var/lib/beepi/password").exists()
+    (boot / "beepi.toml").write_text(config + 'climate = "simulated"')
+    box.run("systemctl restart beepi-prepare")
+    assert [path.name for path in boot.iterdir()] == ["beepi.toml.taken"] and box.retained("climate")["quality"] == "ok"
 
 
 def test_a_frozen_daemon_is_killed_and_restarted_and_restarts_never_give_up(box):
@@ -118,7 +160,9 @@ def test_a_frozen_daemon_is_killed_and_restarted_and_restarts_never_give_up(box)
     for _ in range(5):
         killed = box.unit("MainPID")
         box.run(f"kill -KILL {killed}")
-        eventually(lambda killed=killed: box.unit("MainPID") not in (killed, "0") and box.unit("SubState") == "running", 100)
+        eventually(
+            lambda killed=killed: box.unit("MainPID") not in (killed, "0") and box.unit("SubState") == "running", 100
+        )
     assert box.unit("NRestarts") == "6"
 
 

@@ -1,8 +1,12 @@
+import os
+from contextlib import closing
+
 import pytest
 
 from beepi.errors import BeepiError
 from beepi.training.dataset import data_folder
-from tests.rigs import Broker, Subscriber, unavailable
+from tests.network import Link, Ntfy
+from tests.rigs import ROOT, Broker, Subscriber, unavailable
 
 
 @pytest.fixture(scope="session")
@@ -23,3 +27,24 @@ def broker(tmp_path):
 def subscriber(broker):
     with Subscriber(broker.port) as subscribed:
         yield subscribed
+
+
+@pytest.fixture
+def link(broker):
+    with closing(Link(broker.port)) as proxy:
+        yield proxy
+
+
+@pytest.fixture
+def ntfy():
+    with Ntfy() as server:
+        yield server
+
+
+@pytest.fixture
+def camera(tmp_path, monkeypatch):
+    behaviour = tmp_path / "camera"
+    behaviour.write_text("work")
+    monkeypatch.setenv("FAKE_CAMERA", str(behaviour))
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(ROOT / "tests" / "fakes"), str(ROOT)]))
+    return behaviour

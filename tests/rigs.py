@@ -8,14 +8,20 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import closing, contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 from paho.mqtt.client import CallbackAPIVersion, Client
 
 from beepi.cli import main
+from beepi.config_file import load_config
+from beepi.control import NotRunning, ask
 from beepi.simulation.broker import free_port
+from beepi.station.daemon import Daemon
+from beepi.station.opening import open_station
 from beepi.store.database import Store
 
 ROOT = Path(__file__).parent.parent
@@ -96,8 +102,10 @@ class Subscriber:
         self.client.loop_stop()
 
     def on(self, ending):
-        payloads = [message.payload for message in list(self.messages) if message.topic.endswith(f"/{ending}")]
-        return [payload.decode() if ending == "status" else json.loads(payload) for payload in payloads]
+        payloads = [message.payload for message in list(self.messages) if f"/{message.topic}".endswith(f"/{ending}")]
+        return [
+            payload.decode() if ending.endswith("status") else json.loads(payload or "null") for payload in payloads
+        ]
 
     def first(self, ending):
         return eventually(lambda: self.on(ending))[0]
@@ -133,3 +141,43 @@ def command(capfd, *arguments):
         status = exit.code
     output, errors = capfd.readouterr()
     return status, [json.loads(line) for line in output.splitlines()], errors.splitlines()
+
+
+def at(hour, minute=0):
+    return datetime(2026, 5, 20, hour, minute, tzinfo=UTC).timestamp()
+
+
+def supervise(config, clock, until):
+    give_up = time.monotonic() + 120
+    with open_station(load_config(config), config.parent, clock) as station:
+        station.run(lambda: until() or time.monotonic() > give_up)
+    assert until()
+
+
+@contextmanager
+def daemon_on(config, clock):
+    """The daemon in a thread, so that its clock can be chosen."""
+    station = Daemon(config, clock)
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(station.run)
+        try:
+            eventually(lambda: running.done() or status_of(config.parent))
+            yield station
+        finally:
+            station.stop()
+            running.result()
+
+
+def status_of(folder):
+    with suppress(NotRunning):
+        return ask(folder / "data", "status")
+    return None
+
+
+def node_sends(folder, name, time, values):
+    """Leaves a reading of node n's thermometer where its link would."""
+    inbox = folder / "data/nodes/n/climate"
+    inbox.mkdir(parents=True, exist_ok=True)
+    (partial := inbox.parent / "sending").write_text(json.dumps(values))
+    os.utime(partial, (time, time))
+    partial.rename(inbox / f"{name}.json")

@@ -70,7 +70,7 @@ def test_a_failed_transaction_keeps_nothing(tmp_path):
         store.add("north", 1, Sound())
         raise KeyError
     store.add("north", 2, Sound(level_db=-40.0))
-    assert list(Store(tmp_path).measurements("north", 0)) == [(2, Sound(level_db=-40.0))]
+    assert list(Store(tmp_path).measurements("north", 0, 9)) == [(2, Sound(level_db=-40.0))]
 
 
 def test_a_newer_database_is_left_alone(tmp_path):

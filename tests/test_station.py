@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-from datetime import UTC, datetime
 from itertools import pairwise
 
 import av
@@ -19,7 +18,7 @@ from beepi.station.clock import Clock, SkippingClock
 from beepi.station.opening import open_station
 from tests import samples
 from tests.rigs import (
-    ROOT,
+    at,
     daemon,
     eventually,
     free_port,
@@ -28,30 +27,11 @@ from tests.rigs import (
     run_once,
     running,
     stored,
+    supervise,
     write_config,
 )
 
 PI_CAMERA = '[hives.north.camera]\nsource = "picamera"\nwidth_px = 480\nheight_px = 320\ndaylight_only = false\n'
-
-
-def at(hour, minute=0):
-    return datetime(2026, 5, 20, hour, minute, tzinfo=UTC).timestamp()
-
-
-def supervise(config, clock, until):
-    give_up = Clock().monotonic() + 120
-    with open_station(load_config(config), config.parent, clock) as station:
-        station.run(lambda: until() or Clock().monotonic() > give_up)
-    assert until()
-
-
-@pytest.fixture
-def camera(tmp_path, monkeypatch):
-    behaviour = tmp_path / "camera"
-    behaviour.write_text("work")
-    monkeypatch.setenv("FAKE_CAMERA", str(behaviour))
-    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(ROOT / "tests" / "fakes"), str(ROOT)]))
-    return behaviour
 
 
 @pytest.fixture
@@ -116,7 +96,7 @@ def test_the_pi_camera_is_counted_live_and_its_bee_length_is_remembered(tmp_path
     assert traffic["quality"] == "ok" and traffic["frames"] + traffic["dropped_frames"] >= 120
     assert traffic["seconds"] == pytest.approx(4, abs=0.5) and traffic["bees_in_view"] > 1
     with open_station(load_config(tmp_path / "beepi.toml"), tmp_path, Clock()) as station:
-        assert station._store.get("memory", "north", "camera")["bee_length"] == pytest.approx(
+        assert station.store.get("memory", "north", "camera")["bee_length"] == pytest.approx(
             samples.BEE_LENGTH, rel=0.25
         )
 

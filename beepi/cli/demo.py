@@ -29,7 +29,8 @@ from beepi.store.database import Store
 
 MORNING = datetime(2026, 5, 20, 9, 50, tzinfo=UTC).timestamp()
 GIVE_UP_AFTER = 2 * HOUR
-PAST_DAYS = 300
+PAST_DAYS = 365
+INTERVAL = 1200
 # The first is the one that swarms.
 HIVES = {"Meadow": tuple(READING_OF), "Oak": ("microphone", "climate", "weight"), "Willow": ("climate", "weight")}
 TOPICS = f"beepi/demo/{next(iter(HIVES))}/#"
@@ -97,9 +98,12 @@ def _prepared(folder: Path, mqtt: Mqtt, port: int) -> Path:
     with closing(Store(folder / "data")) as store:
         for number, (name, kinds) in enumerate(HIVES.items()):
             source = f"simulated:{number}" if number else "simulated"
-            hives[name] = {kind: {"source": source, "interval_s": 1200} for kind in kinds}
-            intervals = {READING_OF[kind].subject: HOUR for kind in kinds}
-            Year(number).write(store, name, intervals, MORNING - PAST_DAYS * DAY, MORNING)
+            hives[name] = {kind: {"source": source, "interval_s": INTERVAL} for kind in kinds}
+            year, subjects, lately = Year(number), [READING_OF[kind].subject for kind in kinds], MORNING - 7 * DAY
+            # The older past is only ever seen by the hour or the day.
+            store.add_past(name, year.readings(dict.fromkeys(subjects, HOUR), MORNING - PAST_DAYS * DAY, lately))
+            store.add_past(name, year.readings(dict.fromkeys(subjects, INTERVAL), lately, MORNING))
+            year.write_notes(store, name, MORNING - PAST_DAYS * DAY, MORNING)
     hives[next(iter(HIVES))]["camera"] |= {"duration_s": 4, "entrance": "bottom"}
     config = {
         "station": {"name": "demo", "latitude": PLACE.latitude, "longitude": PLACE.longitude, "timezone": "UTC"},

@@ -61,16 +61,15 @@ class Year:
         streams = [getattr(self, f"_{subject}")(np.arange(start, end, each)) for subject, each in intervals.items()]
         return merge(*streams, key=lambda row: row[0])
 
-    def write(self, store: Store, hive: str, intervals: Mapping[str, float], start: float, end: float) -> None:
-        """With the stages that a beekeeper would have noted, and those that the station would have worked out."""
-        store.add_past(hive, self.readings(intervals, start, end))
+    def write_notes(self, store: Store, hive: str, start: float, end: float) -> None:
+        """What a beekeeper would have noted, and the stages that the station works out from the stored readings."""
         first, today = int(start // DAY), int(end // DAY)
         with store.transaction():
             store.put("simulated", value=True)
             for noon in (np.arange(first, today) + 0.5) * DAY:
                 if (stage := self.stage(noon)) != self.stage(noon - DAY) or noon < start + DAY:
                     store.note_stage(hive, noon, STAGES[stage])
-                    if kind := NOTES.get(STAGES[stage]):
+                    if (kind := NOTES.get(STAGES[stage])) and noon + 3 * DAY < end:
                         journal.add_note(store, hive, journal.Note(noon + 3 * DAY, kind, ""))
                 if noon // DAY % 14 == 3 and STAGES[stage] in STAGES[2:5]:
                     store.add_inspection(hive, noon + 2 * HOUR, noon + 2.5 * HOUR)

@@ -45,7 +45,8 @@ class Commands:
 
     def capture(self, hive: Hive) -> None:
         for channel in self._channels:
-            if channel.hive is hive and not channel.is_capturing:
+            # A capture that is under way will do, but not one whose reading has come already.
+            if channel.hive is hive and (not channel.is_capturing or (channel.child and channel.child.answered)):
                 channel.schedule.requested = True
 
     def preview(self, name: str) -> dict[str, Any]:

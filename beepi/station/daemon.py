@@ -2,6 +2,7 @@
 
 import json
 import logging
+import math
 from collections import deque
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
@@ -15,7 +16,7 @@ from beepi.errors import BeepiError
 from beepi.readings import Alert
 from beepi.station.child import Child
 from beepi.station.clock import Clock
-from beepi.station.health import Check, problem_check
+from beepi.station.health import Check
 from beepi.station.jobs import Errand
 from beepi.station.opening import InUse, open_station
 from beepi.station.pages import Pages
@@ -28,8 +29,8 @@ from beepi.store.database import STATION
 
 log = logging.getLogger(__name__)
 
-# Damage this soon after a recovery is no chance event. Exiting leaves a pause, and a line in the log.
-LEAST_SECONDS_BETWEEN_RECOVERIES = 10
+# Each recovery keeps a copy of the database, so one that did not help must not be repeated at once.
+LEAST_SECONDS_BETWEEN_RECOVERIES = 600
 
 
 class Daemon:
@@ -42,7 +43,7 @@ class Daemon:
         self._desk: tuple[Path, Desk] | None = None
         self._survey: Child[Errand] | None = None
         self._stopping = self._is_damaged = self._must_reopen = False
-        self._recovered_at: float | None = None
+        self._recovered_at = -math.inf
         self._file_seen: object = None
 
     def run_once(self) -> bool:
@@ -103,11 +104,13 @@ class Daemon:
             self._loaded = config_file.last_good(self._path, error)
             return self._open(stack)
 
+    def _may_recover(self) -> bool:
+        return self._clock.monotonic() - self._recovered_at > LEAST_SECONDS_BETWEEN_RECOVERIES
+
     def _note_damage(self, error: Damaged) -> None:
-        now, before = self._clock.monotonic(), self._recovered_at
-        if before is not None and now - before < LEAST_SECONDS_BETWEEN_RECOVERIES:
+        if not self._may_recover():
             raise error
-        self._is_damaged, self._recovered_at = True, now
+        self._is_damaged, self._recovered_at = True, self._clock.monotonic()
 
     def _settle_in(self, station: Supervisor) -> None:
         config = self._loaded.config
@@ -163,8 +166,10 @@ class Daemon:
         return None
 
     def _checks(self) -> list[Check]:
-        problem = self._loaded.problem and f"{self._loaded.problem}. The last settings that worked are in use"
-        checks = [problem_check("settings", problem, "in use"), *([self._pages.check()] if self._pages else [])]
+        fix = self._loaded.problem and "the last settings that worked are in use until the file is corrected"
+        checks = [Check("settings", self._loaded.problem or "in use", fix)]
+        if self._pages:
+            checks.append(self._pages.check())
         if self._held:
             checks.append(Check("storing", f"{len(self._held)} readings wait in memory", "free some space on the disk"))
         return checks
@@ -203,6 +208,8 @@ class Daemon:
                 Scale(hive, store).request(now, json.loads(payload))
                 station.commands.obey("capture", hive, "")
             case "damaged":
+                if not self._may_recover():
+                    raise BeepiError("the database has only just been recovered; wait ten minutes")
                 self._is_damaged = True
             case _:
                 station.commands.obey(command, hive, payload)

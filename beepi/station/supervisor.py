@@ -82,6 +82,7 @@ class Supervisor:
 
     def run_once(self) -> bool:
         """Reads each sensor once and publishes. False if any of that failed."""
+        self._turn(once=True)
         while not self._stopping and (
             self.outlets.notifier.child or any(each.is_capturing or each.schedule.requested for each in self.channels)
         ):

@@ -22,7 +22,7 @@ Batch = list[tuple[str, Values]]
 
 class Damaged(BeepiError):
     def __init__(self, cause: object) -> None:
-        super().__init__(f"the database is damaged ({cause}); `beepi run` sets it aside and recovers what it can")
+        super().__init__(f"the database is damaged ({cause}); run `beepi recover`")
 
 
 class Full(BeepiError):

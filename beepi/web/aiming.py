@@ -41,10 +41,10 @@ def picture() -> dict[str, Any]:
     preview = dict(site().ask("preview", request.args.get("name", "")))
     if "jpeg" not in preview:
         return preview
-    return preview | {"focus": _focus(preview), "bee_size": _bee_size(preview)}
+    return preview | {"focus": focus(preview), "bee_size": _bee_size(preview)}
 
 
-def _focus(preview: dict[str, Any]) -> tuple[bool, str]:
+def focus(preview: dict[str, Any]) -> tuple[bool, str]:
     if preview["exposure"] in EXPOSURES:
         return False, EXPOSURES[preview["exposure"]]
     if preview["blur_px"] <= SHARP_PX:

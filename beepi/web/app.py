@@ -1,5 +1,6 @@
 """Puts the pages together."""
 
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -49,6 +50,7 @@ def _refusal(error: HTTPException) -> Any:
 def _failure(error: BeepiError) -> Any:
     message = sentence(error)
     if isinstance(error, Damaged):
-        site().ask("damaged")
+        with suppress(BeepiError):
+            site().ask("damaged")
         message = "The database is damaged, and the station is repairing it. Try again in a few minutes."
     return render_template("problem.html", title="That did not work", message=message), 400

@@ -10,6 +10,7 @@ import numpy as np
 from tests import samples
 
 STRIDE = 512
+LEAKED = []
 
 
 class Request:
@@ -35,6 +36,15 @@ class Picamera2:
         if camera_num:
             raise IndexError("list index out of range")
         self._behaviour = Path(os.environ["FAKE_CAMERA"]).read_text()
+        if self._behaviour == "leak":
+            LEAKED.append((bytearray(b"x" * 20_000_000), os.open(os.devnull, os.O_RDONLY)))
+
+    @staticmethod
+    def global_camera_info():
+        return [
+            {"Id": "/base/soc/i2c0mux/i2c@1/imx708@1a"},
+            {"Id": "/base/scb/pcie@7d500000/usb@0,0-1.3:1.0-046d:0825"},
+        ]
 
     def create_video_configuration(self, main, controls):
         assert main["format"] == "YUV420"

@@ -1,0 +1,85 @@
+"""The supervisor over a long life, on a clock that skips the waits."""
+
+import gc
+import logging
+import os
+import time
+from statistics import median
+
+import psutil
+
+from beepi.colony.place import DAY, HOUR
+from beepi.config_file import load_config
+from beepi.outputs.summary import summaries
+from beepi.readings import READING_OF
+from beepi.simulation.year import Year
+from beepi.station.channels.device import DeviceChannel
+from beepi.station.clock import SkippingClock
+from beepi.station.jobs import Result
+from beepi.station.opening import open_station
+from beepi.web import charts
+from tests.rigs import at, write_config
+
+
+def footprint():
+    gc.collect()
+    me = psutil.Process()
+    return me.memory_info().rss / 1e6, me.num_fds(), me.num_threads(), len(me.children())
+
+
+def test_a_year_of_sixteen_hives_leaves_memory_descriptors_and_queries_flat(tmp_path, broker, monkeypatch):
+    """Hourly readings come from the simulated year instead of from workers. All else is the real station."""
+    years = {f"h{number}": Year(number) for number in range(16)}
+
+    def capture(channel, once):
+        now, subject = clock.now(), READING_OF[channel.kind].subject
+        rows = years[channel.hive.name].readings({subject: HOUR}, now, now + 1)
+        channel._ready += [Result(reading, psd) for _, reading, psd in rows]
+
+    def query_ms():
+        began = time.process_time()
+        summaries(station.store, config, clock.now())
+        span = charts.Span.ending(clock.now(), "week", config.station.zone)
+        charts.charts(station.store, "h7", config.hives["h7"], span, "metric")
+        return 1000 * (time.process_time() - began)
+
+    logging.disable()
+    monkeypatch.setattr(DeviceChannel, "_capture", capture)
+    sensors = "".join(
+        f'{kind} = {{source = "simulated", interval_s = 3600}}\n' for kind in ("camera", "microphone", "vibration")
+    )
+    hives = "".join(f"[hives.{name}]\n{sensors}" for name in years)
+    config, clock = (
+        load_config(write_config(tmp_path, hives, broker.port, latitude=51.5, longitude=0)),
+        SkippingClock(at(0)),
+    )
+    months = []
+    with open_station(config, tmp_path, clock) as station:
+        station.longest_sleep = HOUR / 2
+        for month in range(1, 13):
+            station.run(lambda month=month: clock.now() >= at(0) + month * 365 / 12 * DAY)
+            assert station.flush()
+            months.append((*footprint(), median(query_ms() for _ in range(9))))
+            print(
+                "month {}: {:.1f} MB, {} descriptors, {} threads, {} children, queries {:.1f} ms".format(
+                    month, *months[-1]
+                )
+            )
+        print(f"{station.store.last_id()} readings, {station.store.db.path.stat().st_size / 1e6:.0f} MB")
+        assert station.store.last_id() > 16 * 365 * 24 * 3
+    assert months[-1][0] < months[1][0] + 5 and len({month[1:4] for month in months}) == 1
+    assert median(month[4] for month in months[-3:]) < 2 * median(month[4] for month in months[:3])
+
+
+def test_a_leaking_camera_leaves_the_daemon_flat(tmp_path, camera):
+    camera.write_text("leak")
+    hive = '[hives.a.camera]\nsource = "picamera"\ndaylight_only = false\n'
+    hive += "width_px = 128\nheight_px = 96\nduration_s = 1\nframes_per_s = 12"
+    cycles, seen = int(os.environ.get("BEEPI_CYCLES", 500)), []
+    with open_station(load_config(write_config(tmp_path, hive)), tmp_path, SkippingClock(at(0))) as station:
+        for count in (cycles // 5, cycles):
+            station.run(lambda count=count: station.channels[0].readings >= count and not station.channels[0].child)
+            seen.append(footprint())
+        assert not station.channels[0].fault
+    print(seen)
+    assert seen[1][0] < seen[0][0] + 3 and seen[1][1:] == seen[0][1:]
