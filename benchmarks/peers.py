@@ -15,14 +15,9 @@ def convnet_1():
     import tensorflow as tf
     from ai_edge_litert.interpreter import Interpreter
 
-    network = keras.Sequential([keras.Input((64, 64, 3), batch_size=1)])
-    for filters in (64, 128, 256):
-        network.add(keras.layers.Conv2D(filters, 3, padding="same", activation="relu"))
-        network.add(keras.layers.MaxPool2D())
-    network.add(keras.layers.Flatten())
-    for units in (512, 256, 128, 64):
-        network.add(keras.layers.Dense(units, activation="relu"))
-    network.add(keras.layers.Dense(2, activation="softmax"))
+    from beepi.training.papers import pictures
+
+    network = keras.Sequential([keras.Input((64, 64, 3), batch_size=1), *pictures.convnet_1(), keras.layers.Dense(2)])
     with tempfile.TemporaryDirectory() as folder:
         network.export(Path(folder) / "net", verbose=False)
         content = tf.lite.TFLiteConverter.from_saved_model(str(Path(folder) / "net")).convert()

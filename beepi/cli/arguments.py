@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import re
 from collections.abc import Callable
 from datetime import date
 from pathlib import Path
@@ -12,6 +13,7 @@ from beepi.readings import STAGES, SUBJECTS
 from beepi.version import VERSION
 
 OWN_CONFIG, INSTALLED_CONFIG = Path("beepi.toml"), Path("/etc/beepi/beepi.toml")
+TRAINED_KINDS = ("bees", "sound", "lifecycle", "shipped-bees", "shipped-swarm", "shipped-gate")
 NODE_PARTS = ("adxl355", "i2s", "ds18b20", "sht3x", "hx711", "ds3231", "sd")
 
 
@@ -56,6 +58,13 @@ def _zone(name: str) -> Any:
     return parse_zone(name)
 
 
+def _pattern(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text)
+    except re.error as error:
+        raise ValueError(f"it is no regular expression ({error})") from None
+
+
 def _day(text: str) -> date:
     try:
         return date.fromisoformat(text)
@@ -76,6 +85,10 @@ def parser() -> argparse.ArgumentParser:
             add("inputs", nargs="+", type=Path, metavar=inputs, help="recordings, or folders of them")
             add("--json", action="store_true", help="print one JSON object for each input")
         return add
+
+    def date_order(add: Callable[..., object]) -> None:
+        add("--day-first", action="store_const", const=True, help="01/02/2024 is in February")
+        add("--month-first", action="store_const", const=False, dest="day_first", help="01/02/2024 is in January")
 
     def station_command(name: str, summary: str) -> Callable[..., object]:
         add = command(name, summary)
@@ -120,10 +133,12 @@ def parser() -> argparse.ArgumentParser:
     add("--fps", type=_number(float, 0.01, 1000), help="the true frame rate, for raw H.264 (default: 25)")
     add("--detections", type=Path, metavar="OUT.csv", help="write frame,x,y,score for each bee motion")
     add("--overlay", type=Path, metavar="OUT.mp4", help="write the video with bees and tracks drawn in")
+    add("--model", type=Path, metavar="MODEL", help="try a model from `beepi train bees`")
     add("--threads", type=_number(int, 1, 64), default=1, metavar="N", help="for decoding (default: 1)")
 
     add = command("listen", "judge hive sound", "AUDIO")
     add("--plot", type=Path, metavar="OUT.png", help="draw the spectrogram with the verdicts")
+    add("--model", type=Path, metavar="MODEL", help="try a model from `beepi train sound`")
 
     add = command("spectrum", "take the spectrum of vibration recordings", "FILE")
     add("--band-pass", action="store_true", help="keep only 50 to 950 Hz")
@@ -132,6 +147,20 @@ def parser() -> argparse.ArgumentParser:
     add = command("convert", "convert a vibration recording between .bzz, CSV and WAV")
     add("input", type=Path, metavar="IN")
     add("output", type=Path, metavar="OUT")
+
+    add = command("train", "teach a model your own hive, and score it on what it has not seen")
+    add("kind", choices=TRAINED_KINDS, metavar="KIND", help=", ".join(TRAINED_KINDS))
+    add("data", type=Path, metavar="DATA", help="a folder for each class, stills with a CSV, a table, or a backup")
+    add("--out", type=Path, required=True, metavar="MODEL", help="its card and its report are written beside it")
+    add("--compare", action="store_true", help="also run the papers' methods on the same data")
+    add("--seed", type=_number(int, 0, 2**31 - 1), default=0)
+    add("--group", type=_explained(_pattern), metavar="REGEX", help="finds the hive or camera in a file's name")
+    add("--embedding", type=Path, metavar="FILE.tflite", help="sound: learn from VGGish or YAMNet instead of MFCCs")
+    add("--bee-length", type=_number(float, 6, 1000), metavar="PX", help="stills: default: found from them")
+    add("--start-from", type=Path, metavar="MODEL", help="stills: default: the shipped detector")
+    add("--search-seconds", type=_number(float, 0, 86_400), default=60, metavar="S", help="for each greedy search")
+    add("--simulated", action="store_true", help="mark the model as unfit for real hives")
+    date_order(add)
 
     add = station_command("node", "put the firmware and its settings on an ESP32 that runs MicroPython")
     add("name", metavar="NAME", help='as in the source "node:NAME"')
@@ -153,8 +182,7 @@ def parser() -> argparse.ArgumentParser:
         add(f"--{name}", metavar="COLUMN", help="default: found by name")
     add("--timezone", type=_explained(_zone), metavar="ZONE", help="of times that state none, such as Europe/Berlin")
     add("--unit", choices=("kg", "g", "lb", "C", "F"), action="append", default=[], help="may be repeated")
-    add("--day-first", action="store_const", const=True, help="01/02/2024 is in February")
-    add("--month-first", action="store_const", const=False, dest="day_first", help="01/02/2024 is in January")
+    date_order(add)
     add("--where", type=_explained(_pair), action="append", default=[], metavar="COLUMN=VALUE", help="only these rows")
 
     add = hive_command("stage", "show the lifecycle stage, or note the stage that you saw")

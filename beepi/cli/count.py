@@ -12,7 +12,7 @@ import cv2
 from beepi.cli.batch import Fields, report_each
 from beepi.errors import DAMAGED
 from beepi.files import replacing
-from beepi.inference import shipped
+from beepi.inference import Model, shipped
 from beepi.sensors.recordings import VIDEO_SUFFIXES
 from beepi.sensors.video import open_video
 from beepi.vision.counter import Bee, Clip, Setup
@@ -21,13 +21,21 @@ from beepi.vision.frames import Frame
 
 def run(options: Namespace) -> int:
     cv2.setNumThreads(1)
+    model, setup = shipped("bees"), Setup(options.entrance, options.bee_length, tuple(options.mask), options.subtractor)
+    if options.model:
+        from beepi.station.own_models import load
+
+        model, setup = load("camera", options.model, is_on_trial=True).counting(setup)
     return report_each(
-        options, VIDEO_SUFFIXES, partial(_count, options), _describe, [options.detections, options.overlay]
+        options,
+        VIDEO_SUFFIXES,
+        partial(_count, options, model, setup),
+        _describe,
+        [options.detections, options.overlay],
     )
 
 
-def _count(options: Namespace, path: Path) -> Fields:
-    setup = Setup(options.entrance, options.bee_length, tuple(options.mask), options.subtractor)
+def _count(options: Namespace, model: Model, setup: Setup, path: Path) -> Fields:
     takers: list[Callable[[Bee], object]] = []
 
     def hand_out(bee: Bee) -> None:
@@ -51,7 +59,7 @@ def _count(options: Namespace, path: Path) -> Fields:
             from tqdm import tqdm
 
             frames = stack.enter_context(tqdm(video, path.name, video.expected_frames, leave=False, unit=" frames"))
-        reading = Clip(shipped("bees"), setup).count(frames, hand_out if takers else None)
+        reading = Clip(model, setup).count(frames, hand_out if takers else None)
     return reading.fields() | {"fault": DAMAGED if video.damaged else None}
 
 

@@ -1,6 +1,7 @@
 """`beepi listen`"""
 
 from argparse import Namespace
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from beepi.files import replacing
 from beepi.sensors.audio import AudioFile
 from beepi.sensors.recordings import AUDIO_SUFFIXES
 from beepi.sound.listening import Ears, listen
+from beepi.sound.own_classes import OwnClasses
 
 NO_VERDICT = {
     "silent": "silent; check the microphone",
@@ -23,12 +25,17 @@ NO_VERDICT = {
 
 def run(options: Namespace) -> int:
     cv2.setNumThreads(1)
-    return report_each(options, AUDIO_SUFFIXES, partial(_listen, options), _describe, [options.plot])
+    classes = None
+    if options.model:
+        from beepi.station.own_models import load
+
+        classes = load("microphone", options.model, is_on_trial=True).sound_classes
+    return report_each(options, AUDIO_SUFFIXES, partial(_listen, options, classes), _describe, [options.plot])
 
 
-def _listen(options: Namespace, path: Path) -> Fields:
-    audio = AudioFile(path)
-    hearing = listen(Ears.shipped(), audio)
+def _listen(options: Namespace, new_classes: Callable[[], OwnClasses] | None, path: Path) -> Fields:
+    audio, classes = AudioFile(path), new_classes() if new_classes else None
+    hearing = listen(Ears.shipped(), classes.passing(audio) if classes else audio)
     if options.plot and len(hearing.windows):
         from beepi.cli.plots import plot_hearing
 
@@ -37,7 +44,8 @@ def _listen(options: Namespace, path: Path) -> Fields:
     calls = [
         {"kind": call.kind, "start_s": round(call.start, 1), "end_s": round(call.end, 1)} for call in hearing.calls
     ]
-    return hearing.reading.fields() | {"fault": DAMAGED if audio.damaged else None, "calls": calls}
+    reading = classes.labelled(hearing) if classes else hearing.reading
+    return reading.fields() | {"fault": DAMAGED if audio.damaged else None, "calls": calls}
 
 
 def _describe(fields: Fields) -> str:
@@ -45,4 +53,5 @@ def _describe(fields: Fields) -> str:
         return NO_VERDICT[fields["quality"]]
     likeness = "swarm-like" if fields["swarm_score"] >= 0.5 else "not swarm-like"
     level, score, calls = fields["level_db"], fields["swarm_score"], fields["piping_calls"]
-    return f"colony heard at {level} dB, {likeness} ({score:.2f}), {calls} piping calls"
+    own = f"; sounds like {label} ({fields['label_chances'][label]:.2f})" if (label := fields["label"]) else ""
+    return f"colony heard at {level} dB, {likeness} ({score:.2f}), {calls} piping calls{own}"

@@ -1,15 +1,16 @@
 """An owner's own sound classes. Training and the daemon share these features."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from beepi.arrays import Array
 from beepi.inference import FloatModel, Model, softmax
+from beepi.readings import Sound
 from beepi.sound import embedding
 from beepi.sound.features import COEFFICIENTS, Spectra
-from beepi.sound.listening import batches
+from beepi.sound.listening import Hearing, batches
 
 MFCC_FEATURES = 2 * COEFFICIENTS
 
@@ -41,7 +42,10 @@ class OwnClasses:
                 self._chances.append(softmax(self.model((features - self.mean) / self.spread)))
             yield np.resize(windows, samples)
 
-    def chances(self, used: Array) -> dict[str, float]:
-        """Over the windows in which the colony was heard."""
-        mean = np.vstack(self._chances)[used].mean(axis=0)
-        return {label: round(float(chance), 3) for label, chance in zip(self.labels, mean, strict=True)}
+    def labelled(self, hearing: Hearing) -> Sound:
+        """The reading with its class, judged over the windows in which the colony was heard."""
+        if hearing.reading.quality != "ok":
+            return hearing.reading
+        mean = np.vstack(self._chances)[hearing.used].mean(axis=0)
+        chances = {label: round(float(chance), 3) for label, chance in zip(self.labels, mean, strict=True)}
+        return replace(hearing.reading, label=self.labels[mean.argmax()], label_chances=chances)

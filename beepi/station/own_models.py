@@ -1,7 +1,7 @@
 """Models that an owner has trained: a .tflite file, with its card in a .json file beside it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -10,12 +10,13 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from beepi.arrays import Array
 from beepi.errors import BeepiError
-from beepi.inference import FloatModel, Model, softmax
+from beepi.inference import FloatModel, Model, shipped, softmax
 from beepi.readings import STAGES
 from beepi.sound.embedding import OFFSETS, PATCH_SHAPE
 from beepi.sound.own_classes import MFCC_FEATURES, OwnClasses
 from beepi.vibration.stage_model import BINS, stage_input
-from beepi.vision import tiles
+from beepi.vision import patches, tiles
+from beepi.vision.counter import Setup
 from beepi.vision.tuning import Tuning
 
 MOST_CLASSES = 32
@@ -29,7 +30,7 @@ class Card(BaseModel):
 
     version: Literal[1] = 1
     kind: Literal["bees", "sound", "lifecycle"] = "lifecycle"
-    features: Literal["tiles", "mfcc", "embedding", "spectrum", "table"] = "spectrum"
+    features: Literal["tiles", "patches", "mfcc", "embedding", "spectrum", "table"] = "spectrum"
     labels: list[Annotated[str, Field(min_length=1, max_length=64)]] = Field(max_length=MOST_CLASSES)
     simulated: bool
     useful: bool = True
@@ -47,6 +48,11 @@ class OwnModel:
     def standards(self) -> tuple[Array, Array]:
         return np.array(self.card.mean or 0, np.float32), np.array(self.card.spread or 1, np.float32)
 
+    def counting(self, setup: Setup) -> tuple[Model, Setup]:
+        if self.card.features == "patches":
+            return shipped("bees"), replace(setup, second_opinion=self.model)
+        return self.model, replace(setup, tuning=self.card.tuning)
+
     def sound_classes(self) -> OwnClasses:
         return OwnClasses(self.model, self.card.labels, *self.standards(), self.embedder)
 
@@ -60,7 +66,8 @@ def embedder_path(model: Path) -> Path:
     return model.with_suffix(".embedding.tflite")
 
 
-def load(sensor: str, path: Path, hive_is_simulated: bool) -> OwnModel:
+def load(sensor: str, path: Path, hive_is_simulated: bool = False, is_on_trial: bool = False) -> OwnModel:
+    """On trial, which is on files at the command line, a model need not have proved itself."""
     try:
         card = Card.model_validate_json(path.with_suffix(".json").read_bytes())
         own = OwnModel(Model(path), card, FloatModel(embedder_path(path)) if card.features == "embedding" else None)
@@ -76,9 +83,9 @@ def load(sensor: str, path: Path, hive_is_simulated: bool) -> OwnModel:
         raise BeepiError(
             f"{path.name} is not an int8 model with the input and labels of a {card.kind} model; choose another"
         )
-    if card.simulated and not hive_is_simulated:
+    if card.simulated and not (hive_is_simulated or is_on_trial):
         raise BeepiError(f"{path.name} was trained on simulated data and cannot judge a real hive; remove it")
-    if not card.useful:
+    if not (card.useful or is_on_trial):
         raise BeepiError(f"{path.name} did not prove itself on held-out data; see its report, and train on more")
     return own
 
@@ -93,6 +100,10 @@ def load_or_fault(sensor: str, path: Path | None, hive_is_simulated: bool) -> tu
 
 def _fits(own: OwnModel) -> bool:
     card, embedder = own.card, own.embedder
+    if card.features == "patches":
+        return (
+            card.kind == "bees" and card.labels == patches.LABELS and own.model.fits(math.prod(patches.INPUT_SHAPE), 2)
+        )
     if card.kind == "bees":
         return own.model.input_shape == tiles.INPUT_SHAPE and own.model.fits(
             math.prod(tiles.INPUT_SHAPE), tiles.OUTPUTS

@@ -1,6 +1,7 @@
 """Trains the bee model on painted scenes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +11,15 @@ from keras import layers, ops
 from tqdm import trange
 
 from beepi.arrays import Array
-from beepi.training.bee_scenes import ScenePainter
-from beepi.training.fitting import export_int8, fit, seed_everything
+from beepi.training.bee_scenes import ScenePainter, public_material
+from beepi.training.fitting import PEAK_RATE, export_int8, fit, seed_everything
+from beepi.training.model_files import convolution_weights
 from beepi.vision import tiles
 from beepi.vision.tiles import CELL, CELLS, MARGIN, TILE
 
 BATCH = 128
 BATCHES_PER_SCENE = 1.2
+TUNING_SCENES, TUNING_STEPS, TUNING_RATE = 2000, 1000, 5e-4
 MOST_BEES = 40
 # Between these lengths a bee is a BEE. Just outside them it is neither right nor wrong to find it.
 BEE_LENGTHS = (6.0, 34.0)
@@ -24,22 +27,58 @@ DOUBTFUL_LENGTHS = (5.0, 44.0)
 INPUT_SPREAD = np.tile(np.array([64.0, 24.0], np.float32), TILE)[:, None, None]
 
 
+class FloatDetector:
+    """A network before its conversion, called as its int8 file would be."""
+
+    def __init__(self, network: Any) -> None:
+        self._network = network
+
+    def __call__(self, rows: Array) -> Array:
+        return np.asarray(self._network(rows.astype(np.float32)))
+
+
 def train_bee_model(data: Path, out: Path, seed: int = 0, scenes: int = 45_000, without: str | None = None) -> None:
     seed_everything(seed)
-    batches = _batches(ScenePainter(data, seed, without), scenes)
-    model = _network()
-    fit(model, _loss, ((x / INPUT_SPREAD, y) for x, y in batches), int(scenes * BATCHES_PER_SCENE))
-    # The shipped network takes the int8 tiles as they are, so the input scaling moves into its first layer.
-    shipped = _network()
-    weights = model.get_weights()
-    weights[0] = weights[0] / INPUT_SPREAD[: len(weights[0]), ..., None]
-    shipped.set_weights(weights)
+    painter = ScenePainter(public_material(data, without), seed)
+    _train(partial(_network, True), None, painter, scenes, int(scenes * BATCHES_PER_SCENE), PEAK_RATE, out)
+
+
+def fine_tune(start: Path, painter: ScenePainter, out: Path, seed: int) -> FloatDetector:
+    seed_everything(seed)
+    weights = convolution_weights(start)
+    weights[0] = weights[0] * _first_layer_spread(weights)
+    return _train(partial(_network, False), weights, painter, TUNING_SCENES, TUNING_STEPS, TUNING_RATE, out)
+
+
+def _train(
+    network: Callable[[], Any],
+    start: list[Array] | None,
+    painter: ScenePainter,
+    scenes: int,
+    steps: int,
+    rate: float,
+    out: Path,
+) -> FloatDetector:
+    batches, model = _batches(painter, scenes), network()
+    if start:
+        model.set_weights(start)
+    fit(model, _loss, ((x / INPUT_SPREAD, y) for x, y in batches), steps, rate)
+    # The station's network takes the int8 tiles as they are, so the input scaling moves into its first layer.
+    converted, weights = network(), model.get_weights()
+    weights[0] = weights[0] / _first_layer_spread(weights)
+    converted.set_weights(weights)
     examples = np.concatenate([next(batches)[0] for _ in range(8)])
     examples[0, 0, 0, :2] = -128, 127  # pins the input's scale at 1 and its zero at 0
-    export_int8(shipped, examples, out)
+    export_int8(converted, examples, out)
+    return FloatDetector(converted)
 
 
-def _network() -> Any:
+def _first_layer_spread(weights: list[Array]) -> Array:
+    return INPUT_SPREAD[: len(weights[0]), ..., None]
+
+
+def _network(is_normalised: bool) -> Any:
+    """In an int8 file the normalisation has been folded into the weights and biases."""
     network = keras.Sequential([keras.Input(tiles.INPUT_SHAPE)])
     for filters, kernel, strides, padding in (
         (16, (8, 2), (4, 1), "valid"),  # 4 x 4 pixels of picture and difference, at a stride of 2
@@ -48,8 +87,9 @@ def _network() -> Any:
         (32, 3, 1, "same"),
         (32, 1, 1, "valid"),
     ):
-        network.add(layers.Conv2D(filters, kernel, strides, padding, use_bias=False))
-        network.add(layers.BatchNormalization(momentum=0.98))
+        network.add(layers.Conv2D(filters, kernel, strides, padding, use_bias=not is_normalised))
+        if is_normalised:
+            network.add(layers.BatchNormalization(momentum=0.98))
         network.add(layers.ReLU(6))
     network.add(layers.Conv2D(4, 1))
     return network
@@ -64,7 +104,7 @@ def _loss(truth: Any, output: Any) -> Any:
 
 
 def _batches(painter: ScenePainter, count: int) -> Iterator[tuple[Array, Array]]:
-    scenes = [painter.paint() for _ in trange(count, desc="painting scenes", disable=None)]
+    scenes = [painter.paint() for _ in trange(count, desc="painting scenes", disable=None, leave=False)]
     pictures = np.array([(scene.frame, scene.background) for scene in scenes])
     bees = np.full((count, MOST_BEES, 3), (-99, -99, 1), np.float32)
     for row, scene in zip(bees, scenes, strict=True):

@@ -6,6 +6,7 @@ trace of a bee that has left.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,12 +16,14 @@ import numpy as np
 from beepi.arrays import Array
 from beepi.simulation.scenery import painted_board, smooth_noise
 from beepi.simulation.sprites import Pose, drawn_bee, lay_bee, lay_shadow, with_wings
-from beepi.training.cutouts import STILL_BEE_LENGTH, cutouts, read_picture, still_centres
+from beepi.training.cutouts import STILL_BEE_LENGTH, cutouts, lone_bees, sprites_from, still_centres
+from beepi.training.inputs.stills import read_picture
 from beepi.vision.background import median
 from beepi.vision.frames import Frame
 from beepi.vision.tiles import MARGIN
 
 SIDE = 128  # painted at twice the model's scale, then reduced as a camera's frame is
+LARGEST_PHOTO = 350
 CUTOUT_SOURCES = ("appmais", "beepose", "tobee")
 SCENERY_SOURCES = ("appmais", "beepose", "tobee", "bnn")
 # Stills in which nearly every bee is labelled can be used as they are.
@@ -32,36 +35,64 @@ class Scene:
     frame: Array
     background: Array
     bees: Array  # x, y, length
+    length: float = 0  # of a bee, in a real still
+    mistakes: Array | None = None  # x and y of what an earlier model took for bees
 
 
-def still_pairs(data: Path, source: str) -> list[Scene]:
+@dataclass(frozen=True)
+class Material:
+    """Each is a list for each source."""
+
+    sprites: list[list[Array]]
+    scenery: list[list[Array]]
+    pairs: list[list[Scene]]
+    real_share: float
+
+
+def with_backgrounds(stills: Sequence[tuple[Array, Array]], length: float) -> list[Scene]:
     """Each still in BGR, with the median of its neighbours in time as its background."""
-    centres = still_centres(data, source)
-    pictures = [read_picture(path) for path in centres]
     scenes = []
-    for index, points in enumerate(centres.values()):
-        others = [pictures[(index + step) % len(pictures)] for step in (-2, -1, 1, 2, 3)]
-        bees = np.column_stack([points, np.full(len(points), STILL_BEE_LENGTH[source])])
-        scenes.append(Scene(pictures[index], median(others), bees))
+    for index, (picture, points) in enumerate(stills):
+        others = [stills[(index + step) % len(stills)][0] for step in (-2, -1, 1, 2, 3)]
+        scenes.append(Scene(picture, median(others), np.column_stack([points, np.full(len(points), length)]), length))
     return scenes
 
 
+def still_pairs(data: Path, source: str) -> list[Scene]:
+    stills = [(read_picture(path), points) for path, points in still_centres(data, source).items()]
+    return with_backgrounds(stills, STILL_BEE_LENGTH[source])
+
+
+def public_material(data: Path, without: str | None) -> Material:
+    return Material(
+        [cutouts(data, source) for source in CUTOUT_SOURCES if source != without],
+        [list(map(read_picture, still_centres(data, source))) for source in SCENERY_SOURCES if source != without],
+        [still_pairs(data, source) for source in LABELLED_SOURCES if source != without],
+        real_share=0.1,
+    )
+
+
+def own_material(scenes: Sequence[Scene]) -> Material:
+    """Half of what is painted from it stays made up, so that a model does not forget shadows and cloud."""
+    sprites = sprites_from([crop for each in scenes for crop in lone_bees(each.frame, each.bees[:, :2], each.length)])
+    backgrounds = [scene.background for scene in scenes[:: -(-len(scenes) // 40)]]
+    scenery = [
+        cv2.resize(each, None, None, *[max(1, (LARGEST_PHOTO + 2) / min(each.shape[:2]))] * 2) for each in backgrounds
+    ]
+    shown = [scene for scene in scenes if len(scene.bees) or (scene.mistakes is not None and len(scene.mistakes))]
+    return Material([sprites] if sprites else [], [scenery], [shown], real_share=0.5 * bool(shown))
+
+
 class ScenePainter:
-    def __init__(self, data: Path, seed: int, without: str | None = None) -> None:
+    def __init__(self, material: Material, seed: int) -> None:
         self.rng = np.random.default_rng(seed)
-        self.sprites = [cutouts(data, source) for source in CUTOUT_SOURCES if source != without]
-        self.sprites.append([drawn_bee(self.rng) for _ in range(40)])
-        self.scenery = [
-            [read_picture(path) for path in still_centres(data, source)]
-            for source in SCENERY_SOURCES
-            if source != without
-        ]
-        self.pairs = [still_pairs(data, source) for source in LABELLED_SOURCES if source != without]
+        self.sprites = [*material.sprites, [drawn_bee(self.rng) for _ in range(40)]]
+        self.scenery, self.pairs, self._real_share = material.scenery, material.pairs, material.real_share
 
     def paint(self) -> Scene:
         rng = self.rng
         length = self._log_uniform(15, 37)
-        if rng.random() < 0.1:
+        if rng.random() < self._real_share:
             frame, background, bees = self._real_pair(length)
         else:
             # Giants and dwarfs teach the model to stay quiet while the wrong scale is being tried.
@@ -88,14 +119,16 @@ class ScenePainter:
     def _real_pair(self, length: float) -> tuple[Array, Array, Array]:
         source = self.pairs[self._choose(len(self.pairs))]
         pair = source[self._choose(len(source))]
-        scale = length / pair.bees[0, 2]
-        corner = pair.bees[self._choose(len(pair.bees)), :2] * scale - self.rng.uniform(0, SIDE, 2)
+        scale, places = length / pair.length, pair.bees
+        if pair.mistakes is not None and len(pair.mistakes) and (not len(places) or self.rng.random() < 0.5):
+            places = pair.mistakes
+        corner = places[self._choose(len(places)), :2] * scale - self.rng.uniform(0, SIDE, 2)
         room = np.array(pair.frame.shape[1::-1]) * scale - SIDE - 1
         left, top = np.clip(corner, 0, np.maximum(room, 0)).astype(int)
         frame, background = (
             np.pad(
                 cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA),
-                ((0, SIDE), (0, 0), (0, 0)),
+                ((0, SIDE), (0, SIDE), (0, 0)),
             )[top : top + SIDE, left : left + SIDE]
             / np.float32(255)
             for picture in (pair.frame, pair.background)
@@ -106,7 +139,7 @@ class ScenePainter:
         rng = self.rng
         source = self.scenery[self._choose(len(self.scenery))]
         picture = source[self._choose(len(source))]
-        side = int(self._log_uniform(60, 350))
+        side = int(self._log_uniform(60, LARGEST_PHOTO))
         top, left = (self._choose(extent - side) for extent in picture.shape[:2])
         photo: Array = cv2.resize(picture[top : top + side, left : left + side], (SIDE, SIDE)) / np.float32(255)
         if rng.random() < 0.3:

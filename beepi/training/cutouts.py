@@ -11,15 +11,12 @@ import numpy as np
 
 from beepi.arrays import Array
 from beepi.simulation.sprites import BODY, SIDE
+from beepi.training.inputs.stills import read_picture
 
 # Typical body length in each camera's stills, in pixels.
 STILL_BEE_LENGTH = {"appmais": 62, "beepose": 56, "tobee": 58, "bnn": 17}
 CROP = 64
 MOST_PER_SOURCE = 450
-
-
-def read_picture(path: Path) -> Array:
-    return np.asarray(cv2.imread(str(path)))
 
 
 def still_centres(data: Path, source: str) -> dict[Path, Array]:
@@ -32,9 +29,15 @@ def still_centres(data: Path, source: str) -> dict[Path, Array]:
 
 
 def cutouts(data: Path, source: str) -> list[Array]:
-    """Sprites from one source. Crops that do not separate into a single bee-shaped piece are left out."""
+    if source == "beeimage":
+        return sprites_from(list(_apiary_crops(data)))
+    stills, length = still_centres(data, source).items(), STILL_BEE_LENGTH[source]
+    return sprites_from([crop for path, centres in stills for crop in lone_bees(read_picture(path), centres, length)])
+
+
+def sprites_from(crops: list[Array]) -> list[Array]:
+    """Crops that do not separate into a single bee-shaped piece are left out."""
     cv2.setRNGSeed(0)
-    crops = list(_apiary_crops(data) if source == "beeimage" else _lone_bee_crops(data, source))
     sprites = []
     for index in np.random.default_rng(0).permutation(len(crops)):
         if (sprite := _cut(crops[index])) is not None:
@@ -51,17 +54,14 @@ def _apiary_crops(data: Path) -> Iterator[Array]:
         yield cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
 
 
-def _lone_bee_crops(data: Path, source: str) -> Iterator[Array]:
-    length = STILL_BEE_LENGTH[source]
+def lone_bees(picture: Array, centres: Array, length: float) -> Iterator[Array]:
     reach = round(length * 0.8)
-    for path, centres in still_centres(data, source).items():
-        picture = read_picture(path)
-        for centre in centres:
-            x, y = centre.round().astype(int)
-            crop = picture[max(0, y - reach) : y + reach, max(0, x - reach) : x + reach]
-            alone = (np.linalg.norm(centres - centre, axis=1) < length).sum() == 1
-            if alone and crop.shape[:2] == (2 * reach, 2 * reach):
-                yield cv2.resize(crop, (CROP, CROP), interpolation=cv2.INTER_AREA)
+    for centre in centres:
+        x, y = centre.round().astype(int)
+        crop = picture[max(0, y - reach) : y + reach, max(0, x - reach) : x + reach]
+        alone = (np.linalg.norm(centres - centre, axis=1) < length).sum() == 1
+        if alone and crop.shape[:2] == (2 * reach, 2 * reach):
+            yield cv2.resize(crop, (CROP, CROP), interpolation=cv2.INTER_AREA)
 
 
 def _cut(crop: Array) -> Array | None:

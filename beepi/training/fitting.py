@@ -13,6 +13,8 @@ from tqdm import trange
 
 from beepi.arrays import Array
 
+PEAK_RATE = 5e-3
+
 
 def seed_everything(seed: int) -> None:
     keras.utils.set_random_seed(seed)
@@ -26,11 +28,17 @@ def yes_or_no_loss(truth: Any, logit: Any) -> Any:
     return keras.ops.binary_crossentropy(0.02 + 0.96 * truth, logit, from_logits=True)
 
 
-def fit(model: Any, loss: Callable[[Any, Any], Any], batches: Iterator[tuple[Array, Array]], steps: int) -> None:
+def fit(
+    model: Any,
+    loss: Callable[[Any, Any], Any],
+    batches: Iterator[tuple[Array, Array]],
+    steps: int,
+    peak_rate: float = PEAK_RATE,
+) -> None:
     """Three times faster than `model.fit` on a generator, for networks this small."""
     warm_up = steps // 50
     rate = keras.optimizers.schedules.CosineDecay(
-        1e-4, steps - warm_up, 0.003, warmup_target=5e-3, warmup_steps=warm_up
+        1e-4, steps - warm_up, 0.003, warmup_target=peak_rate, warmup_steps=warm_up
     )
     optimizer = keras.optimizers.AdamW(rate, weight_decay=0.02)
     optimizer.build(model.trainable_variables)
@@ -42,7 +50,7 @@ def fit(model: Any, loss: Callable[[Any, Any], Any], batches: Iterator[tuple[Arr
         return error
 
     compiled, recent = tf.function(step), 0.0
-    for _ in (progress := trange(steps, desc="training", mininterval=5)):
+    for _ in (progress := trange(steps, desc="training", leave=False, disable=None)):
         recent += (float(compiled(*next(batches))) - recent) / 200
         progress.set_postfix(loss=f"{recent:.4f}", refresh=False)
 

@@ -70,7 +70,7 @@ def spectrum(acceleration: Acceleration, band_pass: bool = False) -> Spectrum:
     )
     hertz = np.fft.rfftfreq(SEGMENT, 1 / rate)
     if band_pass:
-        psd *= _butterworth_power(hertz, rate, BAND_PASS_HZ, order=5)
+        psd = band_passed(psd, rate)
     hum = psd[(hertz >= FUNDAMENTAL_HZ[0]) & (hertz <= FUNDAMENTAL_HZ[1])].sum() * hertz[1]
     reading = replace(
         reading,
@@ -79,6 +79,10 @@ def spectrum(acceleration: Acceleration, band_pass: bool = False) -> Spectrum:
         hum_db=round(float(10 * np.log10(hum)), 1) if hum else None,
     )
     return Spectrum(reading, hertz, psd)
+
+
+def band_passed(psd: Array, rate: float) -> Array:
+    return np.asarray(psd * _butterworth_power(np.fft.rfftfreq(SEGMENT, 1 / rate), rate, BAND_PASS_HZ, order=5))
 
 
 def _packed_power(axes: Array) -> Array:

@@ -46,6 +46,7 @@ class Setup:
     masks: tuple[Polygon, ...] = ()
     subtractor: Subtractor = "mog2"
     tuning: Tuning = Tuning()
+    second_opinion: Model | None = None
 
 
 @dataclass(frozen=True)
@@ -122,7 +123,9 @@ class Clip:
                 if waiting:
                     yield self._detect(*waiting)
                 level, waiting = wanted, None
-                self._detector = Detector(self._model, self._setup.subtractor, self._setup.tuning)
+                self._detector = Detector(
+                    self._model, self._setup.subtractor, self._setup.tuning, self._setup.second_opinion
+                )
             block = Block.of(frames, level)
             self._detector.learn(block)
             if waiting:

@@ -15,6 +15,7 @@ from beepi.vision.background import median
 from beepi.vision.clustering import SCORE, cluster
 from beepi.vision.frames import Frame, halved
 from beepi.vision.motion import Motion, Subtractor, cover, least_change
+from beepi.vision.patches import confirmed
 from beepi.vision.shadows import Shadows
 from beepi.vision.tiles import CELL, MARGIN
 from beepi.vision.tuning import Tuning
@@ -76,8 +77,10 @@ class Detector:
     """`learn` each block, then `detect` in it once the next has been learnt: a bee that is standing in
     the first frames has then had time to walk out of the background."""
 
-    def __init__(self, model: Model, subtractor: Subtractor, tuning: Tuning = Tuning()) -> None:
-        self._model, self._tuning = model, tuning
+    def __init__(
+        self, model: Model, subtractor: Subtractor, tuning: Tuning = Tuning(), second_opinion: Model | None = None
+    ) -> None:
+        self._model, self._tuning, self._second_opinion = model, tuning, second_opinion
         self._subtractor = subtractor
         self._motion: Motion | None = None
         self._shadows = Shadows()
@@ -120,7 +123,7 @@ class Detector:
     def detect(self, block: Block, watched: Array | None = None) -> Array:
         bees = cluster(self.votes(block, watched), self._tuning)
         bees[:, SCORE] = self._shadows.discounted(bees, block.pictures, self.background)
-        return bees
+        return confirmed(self._second_opinion, bees, block.pictures) if self._second_opinion else bees
 
 
 def _with_gain(padded: Array, gain: float) -> Array:

@@ -20,7 +20,6 @@ from beepi.station.jobs import Job, Result
 from beepi.station.worker import Link
 from beepi.vision.counter import Clip, Memory, Setup
 from beepi.vision.frames import Frame
-from beepi.vision.tuning import Tuning
 
 PREVIEW_SECONDS = 12
 
@@ -28,14 +27,13 @@ PREVIEW_SECONDS = 12
 def capture(job: Job, link: Link) -> None:
     cv2.setNumThreads(1)
     settings = job.settings
-    model, tuning, fault = _bee_model(job)
     setup = Setup(
         entrance=settings["entrance"] and parse_entrance(settings["entrance"]),
         bee_length=settings["bee_length_px"],
         masks=tuple(map(parse_mask, settings["masks"])),
         subtractor=settings["subtractor"],
-        tuning=tuning,
     )
+    model, setup, fault = _counting(job, setup)
     memory, is_preview = Memory(**job.memory), job.mode == "preview"
     seconds = {"capture": settings["duration_s"], "continuous": settings["interval_s"], "preview": PREVIEW_SECONDS}
     with ExitStack() as stack:
@@ -65,13 +63,13 @@ def capture(job: Job, link: Link) -> None:
                 return
 
 
-def _bee_model(job: Job) -> tuple[Model, Tuning, str | None]:
+def _counting(job: Job, setup: Setup) -> tuple[Model, Setup, str | None]:
     own = fault = None
     if path := job.settings["bee_model"]:
         from beepi.station.own_models import load_or_fault
 
         own, fault = load_or_fault(job.sensor, path, job.simulated_hive is not None)
-    return (own.model, own.card.tuning, None) if own else (shipped("bees"), Tuning(), fault)
+    return (*own.counting(setup), None) if own else (shipped("bees"), setup, fault)
 
 
 def _simulated(job: Job) -> Iterator[Frame]:

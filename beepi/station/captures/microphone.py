@@ -58,11 +58,7 @@ def capture(job: Job, link: Link) -> None:
         hearing = listen(Ears.shipped(), noted(clip))
     if job.evidence and kept:
         _keep(np.concatenate(kept), job.evidence.with_suffix(".flac"))
-    reading = replace(hearing.reading, fault=fault)
-    if classes and reading.quality == "ok":
-        chances = classes.chances(hearing.used)
-        reading = replace(reading, label=max(chances, key=chances.__getitem__), label_chances=chances)
-    link.send(Result(reading))
+    link.send(Result(replace(classes.labelled(hearing) if classes else hearing.reading, fault=fault)))
 
 
 def _keep(samples: Array, path: Path) -> None:

@@ -1,0 +1,1 @@
+"""Readers of what an owner gives as DATA."""

@@ -1,0 +1,31 @@
+"""A second opinion on each bee found, from an owner's classifier of BEE and NO-BEE patches."""
+
+import cv2
+import numpy as np
+
+from beepi.arrays import Array
+from beepi.inference import Model
+from beepi.vision.clustering import FRAME, LENGTH, X, Y
+from beepi.vision.tiles import MARGIN
+
+# The counter sees a bee 9 to 18 pixels long, so a finer patch would teach detail that it is never shown.
+SIDE = 16
+INPUT_SHAPE = (SIDE, SIDE, 3)
+SIDE_IN_BEES = 1.5
+LABELS = ["bee", "no bee"]
+
+
+def cut(picture: Array, x: float, y: float, bee_length: float, side: int) -> Array:
+    extent = max(2, round(SIDE_IN_BEES * bee_length))
+    patch = cv2.getRectSubPix(picture, (extent, extent), (float(x), float(y)))
+    return cv2.resize(patch, (side, side), interpolation=cv2.INTER_AREA)
+
+
+def patch_input(yuv: Array) -> Array:
+    return np.asarray((yuv - np.float32(128)) / np.array([64, 16, 16], np.float32))
+
+
+def confirmed(model: Model, bees: Array, padded_pictures: Array) -> Array:
+    pictures = padded_pictures[:, MARGIN:-MARGIN, MARGIN:-MARGIN]
+    patches = [cut(pictures[int(bee[FRAME])], bee[X], bee[Y], bee[LENGTH], SIDE) for bee in bees]
+    return bees[model(patch_input(np.array(patches))).argmax(axis=1) == 0] if patches else bees
