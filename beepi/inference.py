@@ -2,6 +2,8 @@
 
 import math
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -95,13 +97,19 @@ def _interpreter(path: Path, batch: int, threads: int) -> Any:
     interpreter = Interpreter(model_path=str(path), num_threads=threads)
     details = interpreter.get_input_details()[0]
     interpreter.resize_tensor_input(details["index"], [batch, *details["shape"][1:]])
-    # LiteRT announces its delegate on standard error, and has no switch for that.
+    with hushed():
+        interpreter.allocate_tensors()
+    return interpreter
+
+
+@contextmanager
+def hushed() -> Iterator[None]:
+    """LiteRT and TensorFlow announce themselves on standard error, and have no switch for that."""
     errors = os.dup(2)
     try:
         with Path(os.devnull).open("w") as nowhere:
             os.dup2(nowhere.fileno(), 2)
-        interpreter.allocate_tensors()
+        yield
     finally:
         os.dup2(errors, 2)
         os.close(errors)
-    return interpreter

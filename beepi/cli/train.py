@@ -14,6 +14,7 @@ from pathlib import Path
 from beepi.cli.batch import check_outputs
 from beepi.errors import BeepiError
 from beepi.files import replacing
+from beepi.inference import hushed
 from beepi.training.request import Request
 
 NEEDED = ("tensorflow", "keras", "sklearn", "matplotlib", "hmmlearn", "umap")
@@ -27,6 +28,8 @@ def run(options: Namespace) -> int:
     # The libraries warn of what a user cannot act on, such as a short fit that has not converged.
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
+    with hushed():
+        importlib.import_module("keras")
     # What exists is replaced only once everything has been made.
     with tempfile.TemporaryDirectory() as folder:
         model = Path(folder) / options.out.name

@@ -50,11 +50,11 @@ def train_classifier(
         by_date = calendar_guesses(samples, split)
         baselines.append(scored("the calendar", "baseline", samples, by_date, None))
         rivals["the calendar"] = baselines[-1].held_out, by_date == samples.labels
-    unbeaten = [name for name, (_, right) in rivals.items() if not surely_leads(samples, split, guesses, right, seed)]
+    unbeaten = [name for name, (_, right) in rivals.items() if not surely_leads(samples, split, guesses, right)]
     verdict = f"Held out by {split.by}, it is right {own.held_out:.1%} of the time; "
     verdict += f"a random split would claim {table[best].random:.1%}. "
     if unbeaten:
-        verdict += f"That is no better than {unbeaten[0]} ({rivals[unbeaten[0]][0]:.1%}), as far as this data can show."
+        verdict += f"As far as this data can show, that is no better than {unbeaten[0]} ({rivals[unbeaten[0]][0]:.1%})."
     else:
         verdict += "That beats " + " and ".join(f"{name} ({share:.1%})" for name, (share, _) in rivals.items()) + "."
     say("training on everything")

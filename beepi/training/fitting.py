@@ -12,6 +12,7 @@ import tensorflow as tf
 from tqdm import trange
 
 from beepi.arrays import Array
+from beepi.inference import hushed
 
 PEAK_RATE = 5e-3
 
@@ -62,5 +63,5 @@ def export_int8(model: Any, examples: Array, path: Path) -> None:
     converter.representative_dataset = lambda: ([row[None].astype(np.float32)] for row in examples)
     converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]
     converter.inference_input_type = converter.inference_output_type = tf.int8
-    with contextlib.redirect_stdout(io.StringIO()):
+    with hushed(), contextlib.redirect_stdout(io.StringIO()):
         path.write_bytes(converter.convert())

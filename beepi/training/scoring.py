@@ -1,10 +1,11 @@
 """Scores any method on held-out samples, and says whether it beats knowing nothing."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.stats import t as student
 
 from beepi.arrays import Array
 from beepi.colony.place import DAY, YEAR_DAYS
@@ -13,8 +14,8 @@ from beepi.training.samples import Samples, Split
 
 # Neighbouring samples are near copies, so more than this only costs time.
 MOST_TRAINED_ON = 6000
-LEAST_LEAD = 0.03
-RESAMPLINGS = 2000
+LEAST_ERRORS_SAVED = 0.2
+CONFIDENCE = 0.95
 
 
 @dataclass(frozen=True)
@@ -103,15 +104,15 @@ def calendar_guesses(samples: Samples, split: Split) -> Array:
     return guesses
 
 
-def surely_leads(samples: Samples, split: Split, guesses: Array, rival: Sequence[float] | Array, seed: int) -> bool:
-    """Whether the lead holds in 95 % of reweightings of whole groups. `rival` is right so often on each sample."""
-    shape = split.groups.max() + 1, len(samples.classes)
-    counts, leads = np.zeros(shape), np.zeros(shape)
-    np.add.at(counts, (split.groups, samples.labels), 1)
-    np.add.at(leads, (split.groups, samples.labels), (guesses == samples.labels) - np.asarray(rival, float))
-    rng = np.random.default_rng(seed)
-    resampled = [
-        np.mean(weights @ leads / (weights @ counts))
-        for weights in (rng.dirichlet(np.ones(shape[0])) for _ in range(RESAMPLINGS))
-    ]
-    return bool(np.quantile(resampled, 0.05) > 0 and np.mean(leads.sum(axis=0) / counts.sum(axis=0)) >= LEAST_LEAD)
+def surely_leads(samples: Samples, split: Split, guesses: Array, rival: Array) -> bool:
+    """Whether the lead is worth having, and is no luck of the groups. `rival` is right so often on each sample."""
+    groups = split.groups.max() + 1
+    counts, own, theirs = tallies = np.zeros((3, groups, len(samples.classes)))
+    for tally, amounts in zip(tallies, (1, guesses == samples.labels, rival), strict=True):
+        np.add.at(tally, (split.groups, samples.labels), amounts)
+    leads = own - theirs
+    lead, rival_errors = (np.mean(each.sum(axis=0) / counts.sum(axis=0)) for each in (leads, counts - theirs))
+    # A jackknife over whole groups, since the samples within one are not independent.
+    without_each = np.mean((leads.sum(axis=0) - leads) / (counts.sum(axis=0) - counts), axis=1)
+    error = without_each.std() * np.sqrt(groups - 1)
+    return bool(lead > student.ppf(CONFIDENCE, groups - 1) * error and lead >= LEAST_ERRORS_SAVED * rival_errors)
