@@ -51,8 +51,12 @@ class Desk:
         self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, LONGEST_ANSWER)
         path = data_dir / FILE_NAME
         path.unlink(missing_ok=True)
-        with _address(data_dir) as address:
-            self.socket.bind(address)
+        try:
+            with _address(data_dir) as address:
+                self.socket.bind(address)
+        except OSError as error:
+            self.socket.close()
+            raise BeepiError(f"{path} cannot be made ({error.strerror}); put data_dir on a Linux file system") from None
         path.chmod(0o600)
         hand_over(path)
 

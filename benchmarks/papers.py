@@ -38,18 +38,14 @@ def patches(data, _folder):
     return "bees", data / "patches/usu", "--group", r"^192_168_\d+_\d+"
 
 
-def left_out_stills(source):
-    """The shipped detector has seen every public still, so this starts from one that was trained without them."""
+def stills(data, folder):
+    """The shipped detector has seen every public still, so this starts from one trained without this camera."""
+    if not (start := folder / "without-tobee.tflite").exists():
+        from beepi.training.bee_model import train_bee_model
+        from beepi.training.still_scores import SCENES
 
-    def run(data, folder):
-        if not (start := folder / f"without-{source}.tflite").exists():
-            from beepi.training.bee_model import train_bee_model
-            from beepi.training.still_scores import SCENES
-
-            train_bee_model(data, start, 0, SCENES, without=source)
-        return "bees", data / "stills" / source, "--start-from", start
-
-    return run
+        train_bee_model(data, start, 0, SCENES, without="tobee")
+    return "bees", data / "stills/tobee", "--start-from", start
 
 
 def queen_clips(data, folder):
@@ -104,8 +100,9 @@ def simulated_season(_data, folder):
     return "lifecycle", backup
 
 
-RUNS = {run.__name__: run for run in (queen_clips, morning, swarm_table, queen_table, simulated_season, patches)}
-RUNS |= {source: left_out_stills(source) for source in ("tobee", "bnn")}
+RUNS = {
+    run.__name__: run for run in (queen_clips, morning, swarm_table, queen_table, simulated_season, patches, stills)
+}
 
 if __name__ == "__main__":
     (out := Path(sys.argv[1])).mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""`python -m benchmarks.speed [PART...]`: CPU time and memory of each command and of the daemon.
+"""`python -m benchmarks.speed [PART...]`: CPU time and memory of the analysis and of training.
 
 Ratios are of CPU time on one thread within this run; each side takes its best of a few turns.
 """
@@ -33,7 +33,7 @@ from beepi.vibration.spectrum import Acceleration, spectrum
 from beepi.vision.counter import Clip
 from benchmarks import peers
 from tests import samples
-from tests.rigs import BEEPI, Broker, Subscriber, daemon, eventually, write_config
+from tests.rigs import BEEPI, write_config
 
 CLIPS = ("usu-1080p.mp4", "whiteboard.h264", "gobees-c5.mp4", "gobees-c14.mp4", "appmais.h264")
 
@@ -55,14 +55,14 @@ def quietly(*arguments):
         sys.stdout = screen
 
 
-def process(label, command):
+def process(label, command, statuses=(0,)):
     """A whole process, start-up included. Its peak is sampled, since rusage would count this process's too."""
     with psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL) as child:
         peak = 0
         while not (ended := os.wait4(child.pid, os.WNOHANG))[0]:
             peak = max(peak, child.memory_info().rss)
             time.sleep(0.005)
-    assert ended[1] == 0
+    assert os.waitstatus_to_exitcode(ended[1]) in statuses
     seconds = ended[2].ru_utime + ended[2].ru_stime
     print(f"  {label:46} {seconds:7.2f} s {peak / 1e6:5.0f} MB")
     return seconds
@@ -170,45 +170,30 @@ def vibration(folder):
         process(f"import, {count} rows", [*BEEPI, "import", "north", folder / "past.csv", "--config", config])
 
 
-def station(folder):
-    samples.write_video(
-        folder / "clip.mp4", list(samples.film(seconds=6, background=samples.board(640, 480)).pictures()) * 5
-    )
-    soundfile.write(folder / "hum.wav", samples.hum(10), RATE)
-    samples.write_csv(folder / "frame.csv", samples.shaking(20))
-    sensors = 'camera = "clip.mp4"\nmicrophone = "hum.wav"\nvibration = "frame.csv"\n'
-    for hives in (1, 16):
-        with Broker(folder) as broker, Subscriber(broker.port) as subscriber:
-            config = write_config(
-                folder, "".join(f"[hives.h{hives}-{n}]\n{sensors}" for n in range(hives)), broker.port
+def training(folder):
+    """Different stretches of real hives, with a second pitch for the second class. On the clock, with two cores."""
+    real = [soundfile.read(path, dtype="float32")[0] for path in sorted(data_folder().glob("sound/one-morning/*.flac"))]
+    for minutes in (2, 60):
+        for number in range(minutes * 6):
+            (own := folder / str(minutes) / "ab"[number % 2] / f"hive {number // 2 % 6}").mkdir(
+                parents=True, exist_ok=True
             )
-            with daemon(config) as running:
-                supervisor, peaks = psutil.Process(running.pid), [0]
-
-                def all_read():
-                    total = 0
-                    for each in (supervisor, *supervisor.children()):
-                        try:
-                            total += each.memory_full_info().pss
-                        except psutil.Error:
-                            continue
-                    peaks.append(total)
-                    return len(subscriber.on("traffic")) == hives and not supervisor.children()
-
-                eventually(all_read, 300)
-                busy = supervisor.cpu_times()
-                time.sleep(30)
-                resting = sum(supervisor.cpu_times()[:2]) - sum(busy[:2])
-                print(
-                    f"  {hives:2} hives: start and one round {sum(busy[:4]):.1f} s, peak {max(peaks) / 1e6:.0f} MB PSS;"
-                    f" at rest {supervisor.memory_full_info().pss / 1e6:.0f} MB and {resting / 30:.2%} of a core"
-                )
-    began = time.monotonic()
-    process("demo", [*BEEPI, "demo"])
-    print(f"  the demo took {time.monotonic() - began:.0f} s")
+            soundfile.write(
+                own / f"{number}.wav", real[number % len(real)] + samples.hum(10, -14 + 10 * (number % 2), number), RATE
+            )
+        for label, options in (
+            ("MFCCs", []),
+            ("YAMNet", ["--embedding", *data_folder().glob("sound/yamnet/*.tflite")]),
+        ):
+            began = time.monotonic()
+            process(
+                f"train sound, {minutes} minutes, {label}",
+                [*BEEPI, "train", "sound", folder / str(minutes), "--out", folder / "m.tflite", *options],
+            )
+            print(f"  {time.monotonic() - began:.0f} s on the clock")
 
 
-PARTS = {part.__name__: part for part in (video, sound, vibration, station, paper)}
+PARTS = {part.__name__: part for part in (video, sound, vibration, training, paper)}
 
 if __name__ == "__main__":
     cv2.setNumThreads(1)

@@ -1,4 +1,4 @@
-"""A bad link, and an ntfy-style server, both on loopback."""
+"""A visitor to the pages, a bad link and an ntfy-style server, all on loopback."""
 
 import json
 import select
@@ -6,6 +6,20 @@ import socket
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import requests
+
+PASSWORD = {"password": "Grüne Äpfel", "again": "Grüne Äpfel"}
+
+
+class Browser(requests.Session):
+    def __init__(self, port):
+        super().__init__()
+        self.port, self.origin, self.trust_env = port, f"http://127.0.0.1:{port}", False
+        self.headers["Origin"] = self.origin
+
+    def request(self, method, url, **options):
+        return super().request(method, self.origin + url, timeout=60, **options)
 
 
 class Link:

@@ -12,7 +12,6 @@ from contextlib import closing
 import cv2
 import psutil
 import pytest
-import requests
 
 from beepi.cli import main
 from beepi.colony.place import DAY, HOUR
@@ -23,10 +22,11 @@ from beepi.vision.frames import Frame
 from beepi.vision.quality import blur_px
 from beepi.web import aiming
 from beepi.web.app import create_app
+from beepi.web.choices import masked
 from tests import samples
+from tests.network import PASSWORD, Browser
 from tests.rigs import BEEPI, daemon, eventually, free_port, is_listening, status_of, stored, write_config
 
-PASSWORD = {"password": "Grüne Äpfel", "again": "Grüne Äpfel"}
 NASTY = '=<script>alert("x") & {{7*7}}'
 SETTINGS = """[alerts]
 urls = ["ntfy://127.0.0.1:1/s3cret"]
@@ -35,16 +35,6 @@ heartbeat_url = "http://127.0.0.1:1/s3cret"
 camera = {source = "rtsp://me:s3cret@127.0.0.1:1/cam?password=s3cret", interval_s = 600}
 climate = "simulated:1"
 """
-
-
-class Browser(requests.Session):
-    def __init__(self, port):
-        super().__init__()
-        self.port, self.origin, self.trust_env = port, f"http://127.0.0.1:{port}", False
-        self.headers["Origin"] = self.origin
-
-    def request(self, method, url, **options):
-        return super().request(method, self.origin + url, timeout=60, **options)
 
 
 @pytest.fixture
@@ -254,3 +244,8 @@ def test_focus_is_put_in_words(sigma, words):
     picture = list(samples.film(seconds=2).pictures())[-1]
     blurred = cv2.GaussianBlur(picture, (0, 0), sigma) if sigma else picture
     assert aiming.focus({"exposure": "ok", "blur_px": blur_px(Frame.from_bgr(0, blurred).y)})[1].startswith(words)
+
+
+@pytest.mark.parametrize("rest", ["me:s3cret@cam/a", "me:s3/cr@et@cam", "cam/a?password=x@s3cret", "cam/s3cret"])
+def test_no_part_of_a_cameras_password_is_shown(rest):
+    assert masked(f"rtsp://{rest}") in ("rtsp://cam/…", "rtsp://…/…")

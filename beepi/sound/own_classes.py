@@ -40,7 +40,7 @@ class OwnClasses:
             if len(windows):
                 features = window_features(windows, self.embedder)
                 self._chances.append(softmax(self.model((features - self.mean) / self.spread)))
-            yield np.resize(windows, samples)
+            yield np.resize(windows, samples)  # what is left over after whole windows counts only for its length
 
     def labelled(self, hearing: Hearing) -> Sound:
         """The reading with its class, judged over the windows in which the colony was heard."""

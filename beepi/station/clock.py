@@ -8,6 +8,7 @@ from typing import Literal
 
 RTC = Path("/sys/class/rtc/rtc0/since_epoch")
 KERNEL_CLOCK_UNSYNCHRONISED = 5
+_LIBC = ctypes.CDLL(None)
 
 Source = Literal["network", "rtc", "phone"]
 
@@ -37,7 +38,7 @@ class Clock:
 
     def source(self) -> Source | None:
         """What vouches for the system's time."""
-        if 0 <= ctypes.CDLL(None).adjtimex(ctypes.create_string_buffer(512)) < KERNEL_CLOCK_UNSYNCHRONISED:
+        if 0 <= _LIBC.adjtimex(ctypes.create_string_buffer(512)) < KERNEL_CLOCK_UNSYNCHRONISED:
             return "network"
         with suppress(OSError, ValueError):
             if abs(int(RTC.read_text()) - time.time()) < 60:

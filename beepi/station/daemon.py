@@ -62,9 +62,7 @@ class Daemon:
             while not self._stopping:
                 try:
                     with ExitStack() as stack:
-                        station = self._open_or_fall_back(stack)
-                        self._settle_in(station)
-                        station.run(lambda: self._attend(until))
+                        self._start_or_fall_back(stack).run(lambda: self._attend(until))
                 except Damaged as error:
                     self._note_damage(error)
         finally:
@@ -95,14 +93,15 @@ class Daemon:
         )
         return self._station
 
-    def _open_or_fall_back(self, stack: ExitStack) -> Supervisor:
+    def _start_or_fall_back(self, stack: ExitStack) -> Supervisor:
         try:
-            return self._open(stack)
+            return self._settled(self._open(stack))
         except (Damaged, InUse):
             raise
         except BeepiError as error:
+            stack.close()
             self._loaded = config_file.last_good(self._path, error)
-            return self._open(stack)
+            return self._settled(self._open(stack))
 
     def _may_recover(self) -> bool:
         return self._clock.monotonic() - self._recovered_at > LEAST_SECONDS_BETWEEN_RECOVERIES
@@ -112,16 +111,16 @@ class Daemon:
             raise error
         self._is_damaged, self._recovered_at = True, self._clock.monotonic()
 
-    def _settle_in(self, station: Supervisor) -> None:
+    def _settled(self, station: Supervisor) -> Supervisor:
         config = self._loaded.config
-        config_file.keep_as_last_good(self._path, self._loaded.text)
         has_moved = not self._desk or self._desk[0] != config.station.data_dir
         if self._pages and (has_moved or not config.web or self._pages.address != (config.web.host, config.web.port)):
             self._pages.close()
             self._pages = None
         if self._desk and has_moved:
             self._desk[1].close()
-        if not self._desk or has_moved:
+            self._desk = None
+        if not self._desk:
             self._desk = config.station.data_dir, Desk(config.station.data_dir)
         if config.web and not self._pages:
             self._pages = Pages(self._path, config, self._is_demo)
@@ -129,7 +128,9 @@ class Daemon:
         station.other_checks = self._checks
         station.longest_sleep = min(station.longest_sleep, self._watchdog.interval)
         self._must_reopen = False
+        config_file.keep_as_last_good(self._path, self._loaded.text)
         self._watchdog.tell("READY=1")
+        return station
 
     def _attend(self, until: Callable[[], bool]) -> bool:
         """Between the supervisor's turns. True ends its run."""

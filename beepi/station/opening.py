@@ -19,7 +19,7 @@ from beepi.store import upkeep
 from beepi.store.backup import IDENTITY
 from beepi.store.connection import Batch
 from beepi.store.database import FILE_NAME, STATION, Store, make_folder
-from beepi.store.recovery import recover
+from beepi.store.recovery import Recovery, recover
 
 log = logging.getLogger(__name__)
 
@@ -67,16 +67,20 @@ def open_station(
             if has_run and store.db.is_new:
                 upkeep.skip_used_ids(store.db)
             store.db.flush()
-            if recovery:
-                message = (
-                    f"{STATION_ALERT_TITLES['database']}: it was damaged, and {recovery.readings} readings were saved. "
-                    f"The damaged file is in {recovery.set_aside.name}. If this happens again, replace the card."
-                )
-                log.warning("%s", message)
-                store.add(STATION, clock.now(), Alert(kind="database", message=message))
             _rename_hives(config, store)
             with closing(Supervisor(config, folder, _identity(data_dir), store, clock)) as supervisor:
+                if recovery:
+                    store.add(STATION, clock.now(), _recovery_alert(recovery))
                 yield supervisor
+
+
+def _recovery_alert(recovery: Recovery) -> Alert:
+    message = (
+        f"{STATION_ALERT_TITLES['database']}: it was damaged, and {recovery.readings} readings were saved. "
+        f"The damaged file is in {recovery.set_aside.name}. If this happens again, replace the card."
+    )
+    log.warning("%s", message)
+    return Alert(kind="database", message=message)
 
 
 def _identity(data_dir: Path) -> str:

@@ -223,7 +223,8 @@ class Supervisor:
                 running[channel.kind] += channel.is_capturing
                 is_due, due, self._progressed_at = False, channel.due(), now
             if channel.child:
-                self._progressed_at = max(self._progressed_at, channel.child.heard_at * channel.is_capturing)
+                if channel.is_capturing:
+                    self._progressed_at = max(self._progressed_at, channel.child.heard_at)
                 yield channel.child.deadline
             elif channel.is_capturing:  # its result is ready already
                 yield -math.inf

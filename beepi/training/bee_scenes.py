@@ -36,7 +36,7 @@ class Scene:
     background: Array
     bees: Array  # x, y, length
     length: float = 0  # of a bee, in a real still
-    mistakes: Array | None = None  # x and y of what an earlier model took for bees
+    mistakes: Array | None = None  # x and y of what is no bee, but may be taken for one
 
 
 @dataclass(frozen=True)
@@ -49,11 +49,11 @@ class Material:
     real_share: float
 
 
-def with_backgrounds(stills: Sequence[tuple[Array, Array]], length: float) -> list[Scene]:
+def with_backgrounds(stills: Sequence[tuple[Array, Array]], length: float, stride: int = 1) -> list[Scene]:
     """Each still in BGR, with the median of its neighbours in time as its background."""
     scenes = []
     for index, (picture, points) in enumerate(stills):
-        others = [stills[(index + step) % len(stills)][0] for step in (-2, -1, 1, 2, 3)]
+        others = [stills[(index + step * stride) % len(stills)][0] for step in (-2, -1, 1, 2, 3)]
         scenes.append(Scene(picture, median(others), np.column_stack([points, np.full(len(points), length)]), length))
     return scenes
 

@@ -16,12 +16,13 @@ from beepi.inference import hushed
 
 PEAK_RATE = 5e-3
 
+# More threads add up in a varying order, and gain little on networks this small. It can only be set before any use.
+tf.config.threading.set_intra_op_parallelism_threads(1)
+tf.config.threading.set_inter_op_parallelism_threads(1)
+
 
 def seed_everything(seed: int) -> None:
     keras.utils.set_random_seed(seed)
-    # More threads add up in a varying order, and gain little on networks this small.
-    tf.config.threading.set_intra_op_parallelism_threads(1)
-    tf.config.threading.set_inter_op_parallelism_threads(1)
 
 
 def yes_or_no_loss(truth: Any, logit: Any) -> Any:

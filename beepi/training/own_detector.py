@@ -1,10 +1,12 @@
 """Teaches the shipped detector one owner's cameras, keeping each step only if pictures that it has not seen improve."""
 
+import math
 import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from beepi.arrays import Array
@@ -26,6 +28,7 @@ PATCH_SIDE = 32
 MOST_PATCHES = 2000
 FEWEST_STILLS = 12
 TEST_SHARE, CHECK_SHARE = 0.25, 0.2
+DECOYS = 3
 LEAST_GAIN = 0.005
 LENGTHS_TRIED = np.geomspace(10, 160, 9)
 DEMBSKI = "Dembski and Szymański"
@@ -49,10 +52,13 @@ def read_scenes(tables: list[Path], request: Request) -> Cameras:
     start, cameras = Model(_start(request)), dict[str, list[Scene]]()
     for table in tables:
         name = str(table.relative_to(request.data)) if request.data.is_dir() else table.name
-        for stills in views(table, request):
-            length = request.bee_length * stills[0][2] if request.bee_length else _bee_length(start, stills)
+        found, is_clip = views(table, request)
+        for stills in found:
+            # A clip's neighbouring frames hold the same bees in the same places, so its background is drawn from afar.
+            stride = max(1, len(stills) // FEWEST_STILLS) if is_clip else 1
+            length = request.bee_length * stills[0][2] if request.bee_length else _bee_length(start, stills[::stride])
             say(f"{name}: {len(stills)} pictures, with bees {length / stills[0][2]:.0f} pixels long")
-            cameras.setdefault(name, []).extend(with_backgrounds([still[:2] for still in stills], length))
+            cameras.setdefault(name, []).extend(with_backgrounds([still[:2] for still in stills], length, stride))
     if sum(len(scene.bees) > 0 for scenes in cameras.values() for scene in scenes) < FEWEST_STILLS:
         raise BeepiError(f"{FEWEST_STILLS} or more pictures with labelled bees are needed; label more")
     return cameras
@@ -119,16 +125,26 @@ def labelled_patches(cameras: Cameras, seed: int) -> list[tuple[Array, bool, str
     rng, rows = np.random.default_rng(seed), []
     share = MOST_PATCHES / 2 / sum(len(scene.bees) for scenes in cameras.values() for scene in scenes)
     for camera, scene in ((camera, scene) for camera, scenes in cameras.items() for scene in scenes):
-        bees, places = (
-            scene.bees[rng.random(len(scene.bees)) < share],
-            rng.integers(scene.frame.shape[1::-1], size=(200, 2)),
-        )
-        if len(bees):
-            places = places[np.linalg.norm(places[:, None] - scene.bees[:, :2], axis=2).min(axis=1) > scene.length]
-            change = np.abs(scene.frame[*places.T[::-1]].astype(int) - scene.background[*places.T[::-1]]).sum(axis=1)
-            for points, is_bee in ((bees[:, :2], True), (places[change.argsort()[-len(bees) :]], False)):
-                rows += [(patches.cut(scene.frame, x, y, scene.length, PATCH_SIDE), is_bee, camera) for x, y in points]
+        bees = scene.bees[rng.random(len(scene.bees)) < share]
+        for points, is_bee in ((bees[:, :2], True), (_decoys(scene, len(bees)), False)):
+            rows += [(patches.cut(scene.frame, x, y, scene.length, PATCH_SIDE), is_bee, camera) for x, y in points]
     return rows
+
+
+def _decoys(scene: Scene, count: int) -> Array:
+    """The places away from any bee that differ most from the background: shadows, leaves, traces."""
+    step = max(1, round(scene.length / 2))
+    change = cv2.blur(cv2.absdiff(scene.frame, scene.background).max(axis=2), (step, step))[::step, ::step]
+    places = (
+        np.column_stack(np.unravel_index(change.argsort(axis=None, kind="stable")[::-1], change.shape)[::-1]) * step
+    )
+    chosen = [tuple(bee[:2]) for bee in scene.bees]
+    for place in places:
+        if len(chosen) == len(scene.bees) + count:
+            break
+        if all(math.dist(place, other) > scene.length for other in chosen):
+            chosen.append(tuple(place))
+    return np.reshape(chosen[len(scene.bees) :], (-1, 2))
 
 
 def _taught(cameras: list[list[Scene]], request: Request, folder: Path) -> tuple[list[Step], Step, list[str]]:
@@ -145,7 +161,9 @@ def _taught(cameras: list[list[Scene]], request: Request, folder: Path) -> tuple
         return Step(name, paper, file, in_float=fine_tune(kept.file, painter, file, request.seed))
 
     def attempts() -> Iterator[Step]:
-        yield tuned("trained on your pictures", "beepi", taught)
+        yield tuned(
+            "trained on your pictures", "beepi", [replace(each, mistakes=_decoys(each, DECOYS)) for each in taught]
+        )
         if request.compare:
             model = Model(kept.file)
             yield tuned(

@@ -28,8 +28,8 @@ ALERT_OPTIONS = frozenset((
 def masked(source: str) -> str:
     """A camera's password may stand before its host, or anywhere after it."""
     scheme, is_address, rest = source.partition("://")
-    host = re.split(r"[/?#]", rest.rpartition("@")[2])[0]
-    return f"{scheme}://{host}/…" if is_address else source
+    found = re.fullmatch(r"(?:[^/?#@]*@)?([\w.:\[\]-]+)(?:[/?#][^@]*)?", rest)
+    return f"{scheme}://{found[1] if found else '…'}/…" if is_address else source
 
 
 def check_source(kind: SensorKind, source: str) -> None:

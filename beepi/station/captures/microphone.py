@@ -14,7 +14,7 @@ from beepi.arrays import Array
 from beepi.sensors.microphone import Microphone
 from beepi.sensors.resampling import resampled
 from beepi.sound.features import RATE
-from beepi.sound.listening import Ears, listen
+from beepi.sound.listening import Ears, Hearing, listen
 from beepi.station.jobs import Job, Result
 from beepi.station.worker import Link
 
@@ -32,30 +32,33 @@ def capture(job: Job, link: Link) -> None:
 
     def noted(chunks: Iterable[Array]) -> Iterator[Array]:
         samples = 0
-        for chunk in classes.passing(chunks) if classes else chunks:
+        for chunk in chunks:
             if job.evidence and samples < EVIDENCE_SAMPLES:
                 kept.append(chunk)
             samples += len(chunk)
             link.progress()
             yield chunk
 
+    def heard(chunks: Iterable[Array]) -> Hearing:
+        return listen(Ears.shipped(), classes.passing(noted(chunks)) if classes else noted(chunks))
+
     if job.recording:
         from beepi.errors import DAMAGED
         from beepi.sensors.audio import AudioFile
 
         recording = AudioFile(job.recording)
-        hearing = listen(Ears.shipped(), noted(recording))
+        hearing = heard(recording)
         fault = DAMAGED if recording.damaged else fault
     elif job.simulated_hive is not None:
         from beepi.simulation.day import sound
 
-        hearing = listen(Ears.shipped(), noted([sound(job.time, job.simulated_hive, seconds)]))
+        hearing = heard([sound(job.time, job.simulated_hive, seconds)])
     else:
         microphone = Microphone(job.settings["source"])
         # Recorded whole before any analysis, which on a small board could overrun the device's buffer.
         with closing(microphone.seconds()) as stream:
             clip = list(resampled(islice(stream, seconds), microphone.rate))
-        hearing = listen(Ears.shipped(), noted(clip))
+        hearing = heard(clip)
     if job.evidence and kept:
         _keep(np.concatenate(kept), job.evidence.with_suffix(".flac"))
     link.send(Result(replace(classes.labelled(hearing) if classes else hearing.reading, fault=fault)))

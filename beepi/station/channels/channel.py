@@ -92,11 +92,8 @@ class Channel:
         results += [message for message in messages if isinstance(message, Result)]
         child.answered |= bool(results) or HUM_ROSE in messages
         self.preview = next((each for each in reversed(messages) if isinstance(each, Preview)), self.preview)
-        if child.job.mode == "continuous" and results:
-            self.schedule.last_started = now
         if child.finished or now > child.deadline:
-            expected = child.answered if child.job.mode != "continuous" else bool(results) or self.fault is not None
-            if not (expected or (child.asked_to_stop and child.finished)):
+            if not (self._was_to_end(child, results) or (child.asked_to_stop and child.finished)):
                 cause = (
                     "crashed; see the log" if child.finished else "hung and was stopped; check the cable and the power"
                 )
@@ -127,6 +124,9 @@ class Channel:
         now = self._clock.monotonic()
         is_free = self.is_watched and self.due() > now and now - self._preview_failed_at > WATCH_SECONDS / 2
         return "preview" if is_free else None
+
+    def _was_to_end(self, child: Child[Job], results: list[Result]) -> bool:
+        return child.answered
 
     def _sample_recording(self) -> Path | None:
         return None

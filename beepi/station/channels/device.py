@@ -2,10 +2,21 @@
 
 from beepi.config import Camera, Microphone
 from beepi.station.channels.channel import Channel
-from beepi.station.jobs import Mode
+from beepi.station.child import Child
+from beepi.station.jobs import Job, Mode, Result
 
 
 class DeviceChannel(Channel):
+    def results(self) -> list[Result]:
+        is_continuous, results = self.child and self.child.job.mode == "continuous", super().results()
+        if is_continuous and results:  # which stand in for the scheduled capture
+            self.schedule.last_started = self._clock.monotonic()
+        return results
+
+    def _was_to_end(self, child: Child[Job], results: list[Result]) -> bool:
+        """A continuous count ends only with a last result or a fault."""
+        return bool(results) or self.fault is not None if child.job.mode == "continuous" else child.answered
+
     def _capture(self, once: bool) -> None:
         self._start("capture")
 

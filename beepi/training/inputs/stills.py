@@ -40,8 +40,8 @@ def read_picture(path: Path) -> Array:
     return np.asarray(picture)
 
 
-def views(table: Path, request: Request) -> list[list[Still]]:
-    """One camera's stills, in order, apart by size: only those of one size can share a background."""
+def views(table: Path, request: Request) -> tuple[list[list[Still]], bool]:
+    """One camera's stills, in order, apart by size, since only one size can share a background. True for a clip."""
     try:
         centres, is_clip = _centres(table)
         pictures = _frames(table, centres, request) if is_clip else _pictures(table, centres, request)
@@ -56,7 +56,7 @@ def views(table: Path, request: Request) -> list[list[Still]]:
         raise BeepiError(f"{table}: {error}") from None
     few = [f"{shape[1]} x {shape[0]}" for shape, stills in by_size.items() if len(stills) < FEWEST_IN_VIEW]
     request.note_files(f"left out, as a background needs {FEWEST_IN_VIEW} pictures of one size", few)
-    return [stills for stills in by_size.values() if len(stills) >= FEWEST_IN_VIEW]
+    return [stills for stills in by_size.values() if len(stills) >= FEWEST_IN_VIEW], is_clip
 
 
 def _is_header(header: list[str]) -> bool:

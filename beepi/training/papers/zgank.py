@@ -18,6 +18,8 @@ from beepi.sound.embedding import FRAME, htk_filters, magnitudes
 from beepi.sound.features import RATE
 
 BITRATES_KBPS = (64, 32, 24, 16)
+# The power in a bin of 16-bit rounding noise, which Kaldi adds so that an empty band has a level.
+DITHER = 1.5e-7
 MOST_FRAMES = 30_000
 MOST_HMM_WINDOWS = 60
 _FILTERS, _HAMMING = htk_filters(26, 20, RATE / 2), np.hamming(FRAME).astype(np.float32)
@@ -29,8 +31,8 @@ def features(windows: Array) -> Array:
     parts = []
     for some in np.array_split(windows, -(-len(windows) // 64)):
         power = magnitudes(some[:, 1:] - np.float32(0.97) * some[:, :-1], _HAMMING) ** 2
-        plain = dct(np.log(power @ _FILTERS + 1e-12), norm="ortho")[..., :13]
-        plain[..., 0] = np.log(power.sum(axis=2) + 1e-12)
+        plain = dct(np.log(power @ _FILTERS + DITHER), norm="ortho")[..., :13]
+        plain[..., 0] = np.log(power.sum(axis=2) + DITHER)
         slopes = correlate1d(plain, _SLOPE, axis=1, mode="nearest")
         parts.append(np.dstack([plain, slopes, correlate1d(slopes, _SLOPE, axis=1, mode="nearest")]))
     return np.vstack(parts)

@@ -1,0 +1,206 @@
+"""`python -m benchmarks.station [PART...]`: the daemon's memory and cost, its backlog, its pages and its commands."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import closing, suppress
+from pathlib import Path
+
+import psutil
+import soundfile
+
+from beepi.colony.place import DAY
+from beepi.control import ask
+from beepi.readings import Alert, Sound
+from beepi.simulation.year import Year
+from beepi.store.database import Store
+from beepi.store.upkeep import thin_spectra
+from benchmarks.speed import process
+from tests import samples
+from tests.network import PASSWORD, Browser
+from tests.rigs import BEEPI, Broker, Subscriber, daemon, eventually, free_port, status_of, write_config
+
+INTERVALS = {"traffic": 900, "sound": 300, "vibration": 900}
+CAPTURES_A_DAY = {"camera": 48, "microphone": 288, "vibration": 96}  # the camera for twelve hours
+ROUNDS = 5
+
+
+def pss_mb(supervisor):
+    total = 0
+    for each in (supervisor, *supervisor.children()):
+        with suppress(psutil.Error):
+            total += each.memory_full_info().pss
+    return total / 1e6
+
+
+def recorded_hives(folder, count):
+    samples.write_video(
+        folder / "clip.mp4", list(samples.film(seconds=6, background=samples.board(640, 480)).pictures()) * 5
+    )
+    soundfile.write(folder / "hum.wav", samples.hum(10), 16_000)
+    samples.write_csv(folder / "frame.csv", samples.shaking(20))
+    sensors = 'camera = "clip.mp4"\nmicrophone = "hum.wav"\nvibration = "frame.csv"\n'
+    return "".join(f"[hives.h{number}]\n{sensors}" for number in range(count))
+
+
+def memory(folder):
+    """With a broker, and with the pages visited and served."""
+    for count in (1, 16):
+        (own := folder / str(count)).mkdir()
+        port = free_port()
+        with Broker(own) as broker, Subscriber(broker.port) as subscriber, Browser(port) as browser:
+            config = write_config(own, f"[web]\nport = {port}\n{recorded_hives(own, count)}", broker.port)
+            with daemon(config) as running:
+                supervisor, peaks = psutil.Process(running.pid), []
+                eventually(lambda: status_of(own))
+                browser.post("/welcome", PASSWORD)
+                eventually(lambda: peaks.append(pss_mb(supervisor)) or len(subscriber.on("traffic")) >= count, 300)
+                for path in ("/", "/hive?name=h0", "/hive/charts?name=h0&range=year", "/health"):
+                    browser.get(path)
+                for _ in range(3):
+                    ask(own / "data", "capture", "h0")
+                    seen = len(subscriber.on("traffic"))
+                    eventually(lambda: peaks.append(pss_mb(supervisor)) or len(subscriber.on("traffic")) > seen)
+                time.sleep(5)
+                before = thread_seconds(supervisor)
+                time.sleep(120)
+                resting = (thread_seconds(supervisor) - before) / 120
+                print(
+                    f"  {count:2} hives: peak {max(peaks):.0f} MB; at rest {pss_mb(supervisor):.0f} MB, {resting:.3%}"
+                )
+
+
+def thread_seconds(supervisor):
+    """The kernel's ticks are too coarse for a process that hardly runs."""
+    return (
+        sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{supervisor.pid}/task").glob("*/schedstat")) / 1e9
+    )
+
+
+def listener(folder):
+    samples.plug_in_microphone(folder, samples.hum(600), 48_000)
+    port, home = free_port(), os.environ | {"HOME": str(folder)}
+    # On the equator it is always swarm season, and this longitude makes it noon.
+    noon = (180 - time.time() % DAY / 240 + 180) % 360 - 180
+    with Broker(folder) as broker, Browser(port) as browser:
+        config = write_config(
+            folder, f'[web]\nport = {port}\n[hives.a]\nmicrophone = "hivemic"', broker.port, "", 0, noon
+        )
+        with daemon(config, env=home) as running:
+            eventually(lambda: (status := status_of(folder)) and status["readings"]["a"]["microphone"])
+            browser.post("/welcome", PASSWORD)
+            browser.get("/hive?name=a")
+            time.sleep(1)
+            print(f"  at rest with a listener: {pss_mb(psutil.Process(running.pid)):.0f} MB")
+
+
+def day(folder):
+    """From the mean of a few captures of each sensor. Bytes are those that reach the disk."""
+    seconds = written = 0
+    for line in recorded_hives(folder, 1).splitlines()[1:]:
+        kind = line.split()[0]
+        with Broker(folder) as broker, daemon(write_config(folder, f"[hives.h0]\n{line}", broker.port)) as running:
+            supervisor, used = psutil.Process(running.pid), []
+            for done in range(1, ROUNDS + 2):
+                eventually(
+                    lambda: (
+                        ((status := status_of(folder)) and status["readings"]["h0"][kind] == done) or time.sleep(0.5)
+                    )
+                )
+                time.sleep(1)
+                used.append((sum(supervisor.cpu_times()[:4]), supervisor.io_counters().write_bytes))
+                ask(folder / "data", "capture", "h0")
+        each = [(last - first) / ROUNDS for first, last in zip(used[0], used[-1], strict=True)]
+        print(f"  {kind}: {each[0]:.2f} s and {each[1] / 1e3:.0f} kB a capture")
+        seconds, written = seconds + each[0] * CAPTURES_A_DAY[kind], written + each[1] * CAPTURES_A_DAY[kind]
+    print(f"  a day of one hive: {seconds:.0f} CPU seconds, {written / 1e6:.0f} MB written")
+
+
+def backlog(folder):
+    now, count = time.time(), 16 * 30 * 456
+    with closing(Store(folder / "data")) as store, store.transaction():
+        for number in range(count):
+            store.add(f"h{number % 16}", now - 30 * DAY * (1 - number / count), Sound(hum_db=-45.0))
+    with Broker(folder) as broker, Subscriber(broker.port) as subscriber, closing(Store(folder / "data")) as store:
+        with daemon(write_config(folder, recorded_hives(folder, 1), broker.port)):
+            eventually(lambda: len(subscriber.messages) > 1000)
+            began, ahead = time.monotonic(), len(subscriber.messages)
+            store.add("h0", now, Alert(kind="swarm", message="New."))
+            eventually(lambda: any(message.topic.endswith("alert") for message in subscriber.messages[ahead:]))
+            print(f"  a new alert arrived after {time.monotonic() - began:.2f} s")
+            eventually(lambda: len(subscriber.messages) > count, 600)
+            print(f"  {count} readings, 30 days of 16 hives, drained in {time.monotonic() - began:.0f} s")
+        print(f"  meanwhile the first capture took {store.latest('h0', 'traffic', now + DAY).time - now:.0f} s")
+
+
+def year(folder):
+    """A simulated year of 16 hives at the usual intervals. The one whose pages are asked for has all five sensors."""
+    now, port = time.time(), free_port()
+    with closing(Store(folder / "data")) as store:
+        for number in range(16):
+            intervals, hive = INTERVALS | ({} if number else {"climate": 300, "weight": 300}), Year(number)
+            store.add_past(f"h{number}", hive.readings(intervals, now - 365 * DAY, now))
+            hive.write_notes(store, f"h{number}", now - 365 * DAY, now)
+            thin_spectra(store, f"h{number}")
+        print(f"  {store.last_id()} readings")
+        store.put("cursor", "mqtt", value=store.last_id())
+    hives = recorded_hives(folder, 16).replace("[hives.h1]", 'climate = "simulated"\nweight = "simulated"\n[hives.h1]')
+    config, began = write_config(folder, f"[web]\nport = {port}\n{hives}"), time.monotonic()
+    with daemon(config) as running, Browser(port) as browser:
+        eventually(lambda: status_of(folder))
+        print(f"  started in {time.monotonic() - began:.1f} s")
+        supervisor = psutil.Process(running.pid)
+        eventually(lambda: status_of(folder)["readings"]["h15"]["camera"] or time.sleep(1), 300)
+        browser.post("/welcome", PASSWORD)
+        ranges = [
+            f"/hive{part}?name=h0&range={key}" for key in ("day", "week", "month", "year") for part in ("", "/charts")
+        ]
+        for path in ("/", *ranges, "/health", "/export", "/settings", "/settings/sensors?name=h0", "/aim?name=h0"):
+            answers = [browser.get(path) for _ in range(8)]
+            times = sorted(1000 * answer.elapsed.total_seconds() for answer in answers)
+            print(f"  {path:36} median {times[4]:3.0f} ms, slowest {times[-1]:3.0f} ms, {answers[0].status_code}")
+        assets = [f"/static/{name}" for name in ("pages.css", "hexagon.svg", "charts.js", "svg.js")]
+        print(
+            "  the largest first load, in kB:",
+            sum(len(browser.get(path).content) for path in (*assets, *ranges[-2:])) // 1000,
+        )
+        print(f"  at rest: {pss_mb(supervisor):.0f} MB")
+        process("status", [*BEEPI, "status", "--config", config], statuses=(0, 1))
+    month = time.strftime("%F", time.gmtime(now - 30 * DAY))
+    for label, options in (("a month of one hive", ["--hive", "h1", "--from", month]), ("everything", [])):
+        process(f"export, {label}", [*BEEPI, "export", "--config", config, *options])
+    for command in ("backup", "restore"):
+        process(command, [*BEEPI, command, folder / "backup.zip", "--config", config])
+    print(f"  the backup: {(folder / 'backup.zip').stat().st_size / 1e6:.0f} MB")
+    print(f"  the database: {(folder / 'data/beepi.sqlite3').stat().st_size / 1e6:.0f} MB")
+    process("recover", [*BEEPI, "recover", "--config", config])
+
+
+def commands(folder):
+    config = write_config(folder, recorded_hives(folder, 1))
+    for command in (
+        ["check"],
+        ["run", "--once"],
+        ["doctor"],
+        ["export"],
+        ["stage", "h0"],
+        ["inspect", "h0"],
+        ["backup", folder / "b.zip"],
+        ["restore", folder / "b.zip"],
+    ):
+        process(str(command[0]), [*BEEPI, *command, "--config", config], statuses=(0, 1))
+    began = time.monotonic()
+    subprocess.run([*BEEPI, "demo", "--once"], check=True, stdout=subprocess.DEVNULL)
+    print(f"  the demo: {time.monotonic() - began:.0f} s on the clock")
+
+
+PARTS = {part.__name__: part for part in (memory, listener, day, backlog, year, commands)}
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or PARTS:
+        print(name)
+        # Not in /tmp, which may be memory.
+        with tempfile.TemporaryDirectory(dir="/var/tmp") as scratch:
+            PARTS[name](Path(scratch))
