@@ -7,7 +7,6 @@ from playwright.sync_api import expect, sync_playwright
 from tests.rigs import program
 
 PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
-DESKTOP = {"viewport": {"width": 1280, "height": 800}}
 # Gives what is wrong: controls without a name, text under WCAG's 4.5 to 1, and anything wider than the screen.
 FAULTS = """() => {
   const channels = (colour) => colour.match(/[\\d.]+/g).map(Number);

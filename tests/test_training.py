@@ -290,6 +290,7 @@ def test_a_table_as_people_save_it(tmp_path):
         )
         == clean
     )
+    assert read("\n".join(["remarks,label,hive,x,y", *(f"checked,{row}" for row in rows)])) == clean
     for text, message in (
         ("label,class,x,y\na,a,1,2", "could be the same thing"),
         ("label,x,y\na,1,2\nb,1,two", "line 3: y is 'two'"),

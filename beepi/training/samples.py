@@ -1,5 +1,6 @@
 """Labelled samples, and how they are divided so that a score says something about data not yet seen."""
 
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -30,6 +31,9 @@ class Samples:
     labels: Array = field(init=False)
 
     def __post_init__(self) -> None:
+        # Names that differ only in case or in how an accent is stored are one class, in its commonest spelling.
+        spellings = {_plain(name): name for name, _ in reversed(Counter(self.names.tolist()).most_common())}
+        self.names = np.array([spellings[_plain(name)] for name in self.names.tolist()])
         counts = Counter(self.names.tolist())
         if not 2 <= len(counts) <= MOST_CLASSES:
             found = f"only {next(iter(counts))!r}" if len(counts) == 1 else len(counts)
@@ -39,7 +43,7 @@ class Samples:
         for name, count in counts.items():
             if count < FEWEST_SAMPLES:
                 raise BeepiError(f"class {name!r} has {count} usable samples of the {FEWEST_SAMPLES} needed; add more")
-            if not (len(name) <= 64 and name.isprintable()):
+            if len(name) > 64 or any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
                 raise BeepiError(f"{name!r:.80} will not do as a class; use up to 64 printable characters")
         classes, self.labels = np.unique(self.names, return_inverse=True)
         self.classes = classes.tolist()
@@ -83,6 +87,10 @@ def held_out(samples: Samples, request: Request, most_folds: int) -> Split:
 def at_random(samples: Samples, seed: int, folds: int) -> Split:
     order = np.lexsort((np.random.default_rng(seed).random(len(samples.labels)), samples.labels)).argsort()
     return Split("random", np.arange(len(order)), order % folds)
+
+
+def _plain(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
 def _classes_in_one(samples: Samples, units: Array) -> list[str]:

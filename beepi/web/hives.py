@@ -143,7 +143,7 @@ def _tiles(present: dict[str, dict[str, Any]]) -> list[tuple[str, str, str]]:
                 tiles.append(
                     (
                         each.title,
-                        "\N{EN DASH}",
+                        "",
                         state.get("quality", "no reading").replace("_", " ").replace("ok", "unknown"),
                     )
                 )

@@ -1,6 +1,6 @@
 """A CSV file with a row for each sample."""
 
-from collections import Counter
+import re
 from collections.abc import Collection
 from datetime import UTC
 
@@ -19,6 +19,7 @@ RECORDINGS = ("recording", "session", "file", "filename", "clip")
 TIMES = ("time", "timestamp", "date", "datetime")
 # Row numbers would let a model learn the order of the file.
 NEVER_FEATURES = ("", "id", "index", "row", "unnamed: 0")
+NUMBER = re.compile(r"\W?\.?\d")
 
 
 def table_samples(request: Request, needs_times: bool) -> tuple[Samples, list[str]]:
@@ -44,6 +45,11 @@ def _read(request: Request, needs_times: bool) -> tuple[Samples, list[str]]:
     taken = {column for columns in found for column in columns}
     features = [index for index, name in enumerate(table.header) if index not in taken and name not in NEVER_FEATURES]
     rows = list(table.rows())
+    remarks = [
+        index for index in features if not any(NUMBER.match("".join(cells[index : index + 1])) for _, cells in rows)
+    ]
+    request.note_files("columns left out, as they hold no numbers", [table.header[index] for index in remarks])
+    features = [index for index in features if index not in remarks]
     if len(features) < 2 or not rows:
         raise BeepiError("it needs rows with two or more columns of numbers")
     labels, sources, recordings, times = (
@@ -64,10 +70,9 @@ def _read(request: Request, needs_times: bool) -> tuple[Samples, list[str]]:
         order = seconds.argsort(kind="stable")
     if request.group:
         sources = np.array([source_of(name, request) for name in recordings])
-    spellings = {name.lower(): name for name, _ in reversed(Counter(labels.tolist()).most_common())}
     samples = Samples(
         {"table": table.numbers(features).astype(np.float32)[order]},
-        np.array([spellings[name.lower()] for name in labels])[order],
+        labels[order],
         sources[order],
         recordings[order],
         times=seconds[order] if needs_times and seconds is not None else None,

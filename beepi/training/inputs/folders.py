@@ -41,7 +41,7 @@ def visible_files(folder: Path) -> list[Path]:
 
 
 def labelled_files(request: Request, suffixes: frozenset[str]) -> list[Labelled]:
-    found, strays, spellings, has_splits = [], [], dict[str, str](), False
+    found, strays, has_splits = [], [], False
     for path in visible_files(request.data):
         name = path.relative_to(request.data)
         folders = name.parts[:-1]
@@ -50,8 +50,7 @@ def labelled_files(request: Request, suffixes: frozenset[str]) -> list[Labelled]
         if not folders or path.suffix.lower() not in suffixes:
             strays.append(str(name))
             continue
-        label = spellings.setdefault(folders[0].strip().lower(), folders[0].strip())
-        found.append(Labelled(path, str(name), label, source_of(path.name, request) or "".join(folders[1:2])))
+        found.append(Labelled(path, str(name), folders[0], source_of(path.name, request) or "".join(folders[1:2])))
     if not found:
         raise BeepiError(
             f"{request.data} has no folder for each class, with files that end in {', '.join(sorted(suffixes))}"
