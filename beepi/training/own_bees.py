@@ -38,6 +38,10 @@ def train(request: Request, out: Path) -> Outcome:
     split, random = splits(samples, request)
     if not tables:
         outcome = train_classifier(samples, split, random, candidates.for_patches(), request, out)
+        outcome.verdict += (
+            " That is on your patches. If they are cut or lit unlike the camera's own, it will throw out real bees:"
+            " first compare `beepi count` with and without --model."
+        )
     if request.compare:
         from beepi.training.papers import pictures
 

@@ -1,5 +1,7 @@
 """A second opinion on each bee found, from an owner's classifier of BEE and NO-BEE patches."""
 
+import math
+
 import cv2
 import numpy as np
 
@@ -12,6 +14,8 @@ from beepi.vision.tiles import MARGIN
 SIDE = 16
 INPUT_SHAPE = (SIDE, SIDE, 3)
 SIDE_IN_BEES = 1.5
+# The classifier learnt from as many of each, but nine in ten of the things that it is shown here are bees.
+VETO_LOGIT = math.log(9)
 LABELS = ["bee", "no bee"]
 
 
@@ -28,4 +32,7 @@ def patch_input(yuv: Array) -> Array:
 def confirmed(model: Model, bees: Array, padded_pictures: Array) -> Array:
     pictures = padded_pictures[:, MARGIN:-MARGIN, MARGIN:-MARGIN]
     patches = [cut(pictures[int(bee[FRAME])], bee[X], bee[Y], bee[LENGTH], SIDE) for bee in bees]
-    return bees[model(patch_input(np.array(patches))).argmax(axis=1) == 0] if patches else bees
+    if not patches:
+        return bees
+    is_bee, is_no_bee = model(patch_input(np.array(patches))).T
+    return np.asarray(bees[is_no_bee - is_bee < VETO_LOGIT])

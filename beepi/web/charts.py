@@ -111,7 +111,8 @@ def _points(
 
 def _spectrogram(store: Store, hive: str, span: Span, interval: float) -> Chart:
     """One spectrum for each column, as bytes from the lowest frequency up. Zero is a gap."""
-    columns, cells = span.columns(interval), bytearray()
+    is_thinned = span.start < (store.get("thinned", hive) or 0)
+    columns, cells = span.columns(max(interval, HOUR * is_thinned)), bytearray()
     for start, end in columns:
         if not (found := history.spectra(store, hive, start, end, 1)):
             cells += bytes(SPECTRUM_ROWS)
