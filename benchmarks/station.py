@@ -64,11 +64,11 @@ def memory(folder):
                     seen = len(subscriber.on("traffic"))
                     eventually(lambda: peaks.append(pss_mb(supervisor)) or len(subscriber.on("traffic")) > seen)
                 time.sleep(5)
-                before = thread_seconds(supervisor)
+                before, held = thread_seconds(supervisor), pss_mb(supervisor)
                 time.sleep(120)
                 resting = (thread_seconds(supervisor) - before) / 120
                 print(
-                    f"  {count:2} hives: peak {max(peaks):.0f} MB; at rest {pss_mb(supervisor):.0f} MB, {resting:.3%}"
+                    f"  {count:2} hives: peak {max(peaks):.0f} MB; at rest {held:.0f} MB, {resting:.3%}"
                 )
 
 

@@ -24,7 +24,8 @@ from tests.rigs import at, write_config
 def footprint():
     gc.collect()
     me = psutil.Process()
-    return me.memory_info().rss / 1e6, me.num_fds(), me.num_threads(), len(me.children())
+    # Without the libraries' pages, which the kernel may drop, and so hide a leak.
+    return (me.memory_info().rss - me.memory_info().shared) / 1e6, me.num_fds(), me.num_threads(), len(me.children())
 
 
 def test_a_year_of_sixteen_hives_leaves_memory_descriptors_and_queries_flat(tmp_path, broker, monkeypatch):
