@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -28,11 +29,14 @@ ROUNDS = 5
 
 
 def pss_mb(supervisor):
-    total = 0
+    """As if the station were alone. The kernel's figure would share its libraries with this process."""
+    own, files = 0, Counter()
     for each in (supervisor, *supervisor.children()):
         with suppress(psutil.Error):
-            total += each.memory_full_info().pss
-    return total / 1e6
+            maps = each.memory_maps()
+            own += sum(region.anonymous for region in maps)
+            files |= Counter({region.path: region.rss - region.anonymous for region in maps})
+    return (own + files.total()) / 1e6
 
 
 def recorded_hives(folder, count):
@@ -67,9 +71,7 @@ def memory(folder):
                 before, held = thread_seconds(supervisor), pss_mb(supervisor)
                 time.sleep(120)
                 resting = (thread_seconds(supervisor) - before) / 120
-                print(
-                    f"  {count:2} hives: peak {max(peaks):.0f} MB; at rest {held:.0f} MB, {resting:.3%}"
-                )
+                print(f"  {count:2} hives: peak {max(peaks):.0f} MB; at rest {held:.0f} MB, {resting:.3%}")
 
 
 def thread_seconds(supervisor):

@@ -163,7 +163,7 @@ def test_two_copies_boot_with_their_own_identities_and_one_takes_up_a_dropped_fi
                 samples.write_csv(root / "opt/frame.csv", samples.shaking())
         with ExitStack() as stack:
             subscriber, broker, pages, password = stack.enter_context(booted(card))
-            assert subscriber.first("swarm")["state"] == "unknown"
+            eventually(lambda subscriber=subscriber: any("id" in each for each in subscriber.on("swarm")))
             with urlopen(f"http://127.0.0.1:{pages}/", timeout=300) as page:
                 assert b"Choose a password" in page.read()
             answers, stranger = [], Client(CallbackAPIVersion.VERSION2)
@@ -172,9 +172,10 @@ def test_two_copies_boot_with_their_own_identities_and_one_takes_up_a_dropped_fi
             eventually(lambda answers=answers, stranger=stranger: stranger.loop(1) and answers)
             assert answers[0] == "Not authorized"
             if name == "dropped":
-                eventually(lambda subscriber=subscriber: subscriber.on("sound") and subscriber.on("vibration"), 600)
-                assert subscriber.first("dropped/north/vibration")["f0_hz"] == pytest.approx(250, abs=0.5)
-                assert subscriber.first("sound")["quality"] == "ok"
+                topics = "beepi/dropped/north/sound", "beepi/dropped/north/vibration"
+                eventually(lambda subscriber=subscriber, topics=topics: all(map(subscriber.on, topics)), 600)
+                sound, vibration = map(subscriber.first, topics)
+                assert sound["quality"] == "ok" and vibration["f0_hz"] == pytest.approx(250, abs=0.5)
                 assert boot_file(card, "beepi.toml.taken") and not boot_file(card, "beepi.toml")
             seen.append({password, *(message.topic for message in subscriber.messages)})
     assert not seen[0] & seen[1]
