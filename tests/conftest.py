@@ -48,3 +48,8 @@ def camera(tmp_path, monkeypatch):
     monkeypatch.setenv("FAKE_CAMERA", str(behaviour))
     monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(ROOT / "tests" / "fakes"), str(ROOT)]))
     return behaviour
+
+
+def pytest_collection_modifyitems(items):
+    """The slowest first, so that both workers finish together."""
+    items.sort(key=lambda item: item.path.name != "test_training.py")

@@ -101,7 +101,8 @@ def test_set_up_aiming_an_inspection_a_swarm_and_an_export(tmp_path, ntfy, camer
         expect(page.locator(".chart output").first).to_contain_text("20 May, 11:")  # local time
         assert_usable(page)
         page.locator(".chart a.alert .target").first.tap()
-        expect(page.get_by_text("louder than usual")).to_be_visible()
+        expect(page.get_by_role("listitem").filter(has_text="louder than usual")).to_be_visible()
+        expect(page.get_by_role("heading", name="Why the station thinks so")).to_be_visible()
         for media in ("video", "audio"):
             page.locator(media).evaluate("media => { media.muted = true; return media.play(); }")
             eventually(lambda media=media: page.locator(media).evaluate("media => media.currentTime") > 0.3)

@@ -44,7 +44,7 @@ def bring_in(tmp_path, capsys):
             path = tmp_path / "past.csv"
         status = main(["import", "north", str(path), "--config", str(config), *flags])
         with closing(Store(tmp_path / "data")) as store:
-            return capsys.readouterr().err if status else list(store.measurements("north", 0))
+            return capsys.readouterr().err if status else list(store.measurements("north", 0, 1e10))
 
     return run
 

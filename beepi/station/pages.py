@@ -3,6 +3,7 @@
 import json
 import logging
 import math
+import os
 import socket
 import subprocess
 import sys
@@ -41,6 +42,7 @@ class Pages:
                 [sys.executable, "-P", "-m", "beepi.web", json.dumps([self._listener.fileno(), *self._arguments])],
                 stdin=subprocess.PIPE,  # which closes with this process, however it ends
                 pass_fds=[self._listener.fileno()],
+                env=os.environ | {"MALLOC_ARENA_MAX": "1"},  # or each thread keeps a heap of its own
             )
             self._problem = None
         except OSError as error:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,6 @@ from beepi.training.scoring import (
     Score,
     calendar_guesses,
     fitted,
-    folds,
     scored,
     scores,
     surely_leads,
@@ -39,10 +39,11 @@ def train_classifier(
 ) -> Outcome:
     seed, count = request.seed, len(samples.classes)
     say(f"{len(samples.labels)} samples of {count} classes, held out by {split.by}")
-    table = [scores(method, samples, split, random, seed)[0] for method in candidates]
+    folds: list[list[tuple[Any, Array]]] = [[] for _ in candidates]
+    table = [scores(each, samples, split, random, seed, kept)[0] for each, kept in zip(candidates, folds, strict=True)]
     best = max(range(len(table)), key=lambda index: table[index].held_out - CLEARLY_BETTER * index)
     method = candidates[best]
-    guesses = _int8_guesses(method, samples, split, seed, out)
+    guesses = _int8_guesses(folds[best], samples.views[method.view], out)
     own = scored(f"{method.name}, int8 (this model)", "beepi", samples, guesses, None)
     rivals = {"chance": (1 / count, np.full(len(guesses), 1 / count))}
     baselines = [Score("chance", "baseline", 1 / count, 1 / count, np.zeros(0))]
@@ -72,11 +73,11 @@ def train_classifier(
     )
 
 
-def _int8_guesses(method: Method, samples: Samples, split: Split, seed: int, scratch: Path) -> Array:
+def _int8_guesses(folds: list[tuple[Any, Array]], rows: Array, scratch: Path) -> Array:
     """Each fold's model is converted and run as the station would run it."""
     say("scoring it as int8")
-    guesses = np.full(len(samples.labels), -1)
-    for model, unseen in folds(method, samples, split, seed):
+    guesses = np.full(len(rows), -1)
+    for model, unseen in folds:
         model.export(scratch)
-        guesses[unseen] = model.classes[Model(scratch)(model.shown(samples.views[method.view][unseen])).argmax(axis=1)]
+        guesses[unseen] = model.classes[Model(scratch)(model.shown(rows[unseen])).argmax(axis=1)]
     return guesses

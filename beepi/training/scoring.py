@@ -59,12 +59,21 @@ def folds(method: Method, samples: Samples, split: Split, seed: int, most: int =
             yield fitted(method, samples, rows, split.groups, seed), unseen
 
 
-def scores(method: Method, samples: Samples, split: Split, random: Split, seed: int) -> list[Score]:
-    """The random split is there only for contrast, so one fold of it will do."""
+def scores(
+    method: Method,
+    samples: Samples,
+    split: Split,
+    random: Split,
+    seed: int,
+    kept: list[tuple[Any, Array]] | None = None,
+) -> list[Score]:
+    """The random split is there only for contrast, so one fold of it will do. `kept` collects the fitted folds."""
     say(f"scoring {method.name}")
     views = ((method.name, method.view), *method.also_on)
     guesses = np.full((len(views), len(samples.labels)), -1)
     for model, unseen in folds(method, samples, split, seed):
+        if kept is not None:
+            kept.append((model, unseen))
         for row, (_, view) in zip(guesses, views, strict=True):
             row[unseen] = model.predict(samples.views[view][unseen])
     model, unseen = next(folds(method, samples, random, seed, 1))
