@@ -1,6 +1,7 @@
 """`python -m benchmarks.station [PART...]`: the daemon's memory and cost, its backlog, its pages and its commands."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -21,7 +22,7 @@ from beepi.store.upkeep import thin_spectra
 from benchmarks.speed import process
 from tests import samples
 from tests.network import PASSWORD, Browser
-from tests.rigs import BEEPI, Broker, Subscriber, daemon, eventually, free_port, status_of, write_config
+from tests.rigs import BEEPI, ROOT, Broker, Subscriber, daemon, eventually, free_port, status_of, write_config
 
 INTERVALS = {"traffic": 900, "sound": 300, "vibration": 900}
 CAPTURES_A_DAY = {"camera": 48, "microphone": 288, "vibration": 96}  # the camera for twelve hours
@@ -137,24 +138,36 @@ def backlog(folder):
         print(f"  meanwhile the first capture took {store.latest('h0', 'traffic', now + DAY).time - now:.0f} s")
 
 
-def year(folder):
-    """A simulated year of 16 hives at the usual intervals. The one whose pages are asked for has all five sensors."""
-    now, port = time.time(), free_port()
-    with closing(Store(folder / "data")) as store:
-        for number in range(16):
-            intervals, hive = INTERVALS | ({} if number else {"climate": 300, "weight": 300}), Year(number)
-            store.add_past(f"h{number}", hive.readings(intervals, now - 365 * DAY, now))
-            hive.write_notes(store, f"h{number}", now - 365 * DAY, now)
-            thin_spectra(store, f"h{number}")
-        print(f"  {store.last_id()} readings")
-        store.put("cursor", "mqtt", value=store.last_id())
+def a_year(folder):
+    """A simulated year of 16 hives at the usual intervals, the first with all five sensors. It is made once a day."""
+    now, kept = time.time(), ROOT / ".tools" / "years" / time.strftime("%F")
+    if not kept.exists():
+        shutil.rmtree(kept.parent, ignore_errors=True)
+        with closing(Store(kept.with_name("part"))) as store:
+            for number in range(16):
+                intervals, hive = INTERVALS | ({} if number else {"climate": 300, "weight": 300}), Year(number)
+                store.add_past(f"h{number}", hive.readings(intervals, now - 365 * DAY, now))
+                hive.write_notes(store, f"h{number}", now - 365 * DAY, now)
+                thin_spectra(store, f"h{number}")
+            store.put("cursor", "mqtt", value=store.last_id())
+        kept.with_name("part").rename(kept)
+    shutil.copytree(kept, folder / "data")
+    os.sync()
+
+
+def pages(folder):
+    a_year(folder)
+    port = free_port()
     hives = recorded_hives(folder, 16).replace("[hives.h1]", 'climate = "simulated"\nweight = "simulated"\n[hives.h1]')
     config, began = write_config(folder, f"[web]\nport = {port}\n{hives}"), time.monotonic()
     with daemon(config) as running, Browser(port) as browser:
         eventually(lambda: status_of(folder))
         print(f"  started in {time.monotonic() - began:.1f} s")
         supervisor = psutil.Process(running.pid)
-        eventually(lambda: status_of(folder)["readings"]["h15"]["camera"] or time.sleep(1), 300)
+        # The recordings are unlike the simulated past, which would have every hive read each minute.
+        for number in range(16):
+            ask(folder / "data", "inspection", f"h{number}", "ON")
+        eventually(lambda: time.sleep(1) or len(supervisor.children()) == 1, 300)
         browser.post("/welcome", PASSWORD)
         ranges = [
             f"/hive{part}?name=h0&range={key}" for key in ("day", "week", "month", "year") for part in ("", "/charts")
@@ -170,7 +183,11 @@ def year(folder):
         )
         print(f"  at rest: {pss_mb(supervisor):.0f} MB")
         process("status", [*BEEPI, "status", "--config", config], statuses=(0, 1))
-    month = time.strftime("%F", time.gmtime(now - 30 * DAY))
+
+
+def upkeep(folder):
+    a_year(folder)
+    config, month = write_config(folder, ""), time.strftime("%F", time.gmtime(time.time() - 30 * DAY))
     for label, options in (("a month of one hive", ["--hive", "h1", "--from", month]), ("everything", [])):
         process(f"export, {label}", [*BEEPI, "export", "--config", config, *options])
     for command in ("backup", "restore"):
@@ -198,7 +215,7 @@ def commands(folder):
     print(f"  the demo: {time.monotonic() - began:.0f} s on the clock")
 
 
-PARTS = {part.__name__: part for part in (memory, listener, day, backlog, year, commands)}
+PARTS = {part.__name__: part for part in (memory, listener, day, backlog, pages, upkeep, commands)}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or PARTS:

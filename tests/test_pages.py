@@ -1,5 +1,6 @@
 """The pages over HTTP, against the real daemon: who may see them, and what they may change."""
 
+import base64
 import csv
 import io
 import re
@@ -7,6 +8,7 @@ import socket
 import subprocess
 import time
 import zipfile
+from array import array
 from contextlib import closing
 
 import cv2
@@ -15,12 +17,13 @@ import pytest
 
 from beepi.cli import main
 from beepi.colony.place import DAY, HOUR
+from beepi.config import Hive
 from beepi.config_file import load_config
-from beepi.readings import Alert, Climate
+from beepi.readings import Alert, Climate, Vibration
 from beepi.store.database import Store
 from beepi.vision.frames import Frame
 from beepi.vision.quality import blur_px
-from beepi.web import aiming
+from beepi.web import aiming, charts
 from beepi.web.app import create_app
 from beepi.web.choices import masked
 from tests import samples
@@ -237,6 +240,17 @@ def test_charts_show_gaps_local_days_and_imperial_units_and_export_matches(tmp_p
     assert downloaded == (tmp_path / "out.csv").read_bytes()
     rows = list(csv.DictReader(io.StringIO(downloaded.decode("utf-8-sig"))))
     assert [row["temperature_c"] for row in rows] == ["35"] * 20 + [""] + ["35"] * 217
+
+
+@pytest.mark.parametrize(("rate", "row"), [(4000, 25), (8000, 50), (1000, 6)])
+def test_the_spectrogram_puts_a_tone_at_its_frequency_and_leaves_gaps(tmp_path, rate, row):
+    psd = array("f", [1e-9] * 50 + [1e-6] + [1e-9] * 350)
+    with closing(Store(tmp_path)) as store:
+        store.add("a", 1000 * DAY + 60, Vibration(sample_rate_hz=rate), psd.tobytes())
+        span = charts.Span("day", 1000 * DAY, 1001 * DAY)
+        cells = base64.b64decode(charts.charts(store, "a", Hive(vibration="adxl355"), span, "metric")[0]["cells"])
+    assert cells.index(max(cells)) == row and max(cells) - cells[0] == pytest.approx(2 * 30, abs=1)
+    assert all(cells[:100]) and not any(cells[100:])
 
 
 @pytest.mark.parametrize(("sigma", "words"), [(0, "Sharp"), (2.2, "A little soft"), (5, "Blurred")])

@@ -1,5 +1,6 @@
 """The process that the station starts to serve the pages."""
 
+import gc
 import json
 import logging
 import os
@@ -27,8 +28,10 @@ def main() -> None:
     Path("/proc/self/oom_score_adj").write_text("800")
     threading.Thread(target=_end_with_the_station, daemon=True).start()
     logging.getLogger("waitress").setLevel(logging.ERROR)  # or every busy moment is a line in the log
+    app = create_app(Path(config_file), Path(data_dir), is_demo)
+    gc.freeze()  # or a chart's many small lists would have the libraries' objects searched again and again
     waitress.serve(
-        create_app(Path(config_file), Path(data_dir), is_demo),
+        app,
         sockets=[socket.socket(fileno=descriptor)],
         threads=4,
         connection_limit=100,

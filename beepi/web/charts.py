@@ -3,10 +3,13 @@
 import base64
 import math
 from array import array
+from bisect import bisect
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta, tzinfo
+from functools import lru_cache, partial
 from itertools import groupby, pairwise
+from operator import itemgetter
 from statistics import median
 from typing import Any
 
@@ -19,7 +22,7 @@ from beepi.store import history, hours
 from beepi.store.database import Store
 
 # Days shown; hours in one point, or 0 for every reading; hours in one column of a picture.
-RANGES = {"day": (1, 0, 1 / 3), "week": (7, 1, 1), "month": (30, 3, 4), "year": (365, 24, 48)}
+RANGES = {"day": (1, 0, 1 / 3), "week": (7, 1, 1), "month": (30, 3, 4), "year": (365, 24, 72)}
 IMPERIAL: dict[str, tuple[str, Callable[[float], float]]] = {
     "°C": ("°F", lambda celsius: celsius * 1.8 + 32),
     "kg": ("lb", lambda kg: kg / KG_PER_LB),
@@ -27,6 +30,8 @@ IMPERIAL: dict[str, tuple[str, Callable[[float], float]]] = {
 MISSED_READINGS = 1.9
 MOST_POINTS = 3000
 SPECTRUM_ROWS, TOP_HZ = 100, 1000
+# Half a decibel a step, from -130 dB. A table and `map` are far faster here than taking logarithms.
+_level = partial(bisect, [-math.inf, *(10 ** (step / 20 - 13) for step in range(2, 256))])
 
 Chart = dict[str, Any]
 
@@ -64,6 +69,10 @@ def charts(store: Store, name: str, hive: Hive, span: Span, units: str) -> list[
     intervals = {subject: sensor.interval_s for subject, sensor in subjects(hive).items()}
     found: dict[str | None, Chart] = {}
     for quantity in CHARTED:
+        if quantity.field == "bees_in_view" and any(
+            line["points"] for line in found.get("Traffic", {}).get("lines", ())
+        ):
+            continue  # it stands in only while the entrance is unknown
         unit, convert = shown_unit(quantity, units)
         points = list(_points(store, name, quantity, span, intervals.get(quantity.subject, 0), convert))
         # An imported past is shown without its sensor. An empty chart is shown only where one is expected.
@@ -76,8 +85,6 @@ def charts(store: Store, name: str, hive: Hive, span: Span, units: str) -> list[
                 "lines": [],
             }
             found.setdefault(quantity.chart, blank)["lines"].append({"title": quantity.title, "points": points})
-    if any(line["points"] for line in found.get("Traffic", {}).get("lines", ())):
-        found.pop("Bees at the entrance", None)
     shown = list(found.values())
     if hive.vibration:
         shown.append(_spectrogram(store, name, span, hive.vibration.interval_s))
@@ -106,7 +113,8 @@ def _points(
             yield [round(last), None]
         last = None if values[0] is None else when
         if last is not None:
-            yield [round(min(when, span.end)), *(round(convert(value), 2) for value in values)]
+            # `round` with digits goes through text, which is slow.
+            yield [int(min(when, span.end)), *[round(convert(value) * 100) / 100 for value in values]]
 
 
 def _spectrogram(store: Store, hive: str, span: Span, interval: float) -> Chart:
@@ -118,11 +126,8 @@ def _spectrogram(store: Store, hive: str, span: Span, interval: float) -> Chart:
             cells += bytes(SPECTRUM_ROWS)
             continue
         _, rate, stored = found[0]
-        psd = array("f", stored)
-        bins = TOP_HZ / SPECTRUM_ROWS * 2 * (len(psd) - 1) / rate
-        peaks = (max(psd[int(row * bins) : int((row + 1) * bins) + 1], default=0) for row in range(SPECTRUM_ROWS))
-        # Half a decibel a step, from -130 dB.
-        cells += bytes(min(255, max(1, int(20 * math.log10(peak) + 260))) if peak > 0 else 1 for peak in peaks)
+        psd = array("f", stored + bytes(4))
+        cells += bytes(map(_level, map(max, *(pick(psd) for pick in _row_bins(round(rate), len(stored) // 4)))))
     return {
         "type": "spectrogram",
         "title": "Comb vibration",
@@ -131,6 +136,17 @@ def _spectrogram(store: Store, hive: str, span: Span, interval: float) -> Chart:
         "end": columns[-1][1],
         "cells": base64.b64encode(cells).decode(),
     }
+
+
+@lru_cache(maxsize=256)
+def _row_bins(rate: int, bins: int) -> list[Callable[[Sequence[float]], Any]]:
+    """Each picks one bin of every row. Past the end of a slow recording's spectrum, they pick the zero after it."""
+    per_row = TOP_HZ / SPECTRUM_ROWS * 2 * (bins - 1) / rate
+    picks = max(2, math.ceil(per_row))
+    return [
+        itemgetter(*(min(bins, int((row + pick / picks) * per_row)) for row in range(SPECTRUM_ROWS)))
+        for pick in range(picks)
+    ]
 
 
 def _stages(store: Store, hive: str, span: Span) -> Chart:
