@@ -127,7 +127,8 @@ def backlog(folder):
         for number in range(count):
             store.add(f"h{number % 16}", now - 30 * DAY * (1 - number / count), Sound(hum_db=-45.0))
     with Broker(folder) as broker, Subscriber(broker.port) as subscriber, closing(Store(folder / "data")) as store:
-        with daemon(write_config(folder, recorded_hives(folder, 1), broker.port)):
+        config, started = write_config(folder, recorded_hives(folder, 1), broker.port), time.time()
+        with daemon(config):
             eventually(lambda: len(subscriber.messages) > 1000)
             began, ahead = time.monotonic(), len(subscriber.messages)
             store.add("h0", now, Alert(kind="swarm", message="New."))
@@ -135,7 +136,7 @@ def backlog(folder):
             print(f"  a new alert arrived after {time.monotonic() - began:.2f} s")
             eventually(lambda: len(subscriber.messages) > count, 600)
             print(f"  {count} readings, 30 days of 16 hives, drained in {time.monotonic() - began:.0f} s")
-        print(f"  meanwhile the first capture took {store.latest('h0', 'traffic', now + DAY).time - now:.0f} s")
+        print(f"  the first clip was counted after {store.latest('h0', 'traffic', now + DAY).time - started:.1f} s")
 
 
 def a_year(folder):

@@ -69,7 +69,7 @@ def _copy(damaged: Path, store: Store, on_progress: Callable[[], None]) -> None:
             rows = _until_damage(old, f"SELECT * FROM {table}")
             insert(table, (row for row in rows if table != "state" or _is_json(row[1])))
         insert("readings", _sound_readings(_past_damage(old, "readings")))
-        insert("readings", _sound_readings(_leaf_rows(damaged)))
+        insert("readings", _sound_readings(_leaf_rows(damaged, store, on_progress)))
         for hive, start, end in store.db.read("SELECT hive, min(time), max(time) FROM readings GROUP BY hive"):
             store.revise(hive, start, end)
         insert("spectra", (row for row in _past_damage(old, "spectra") if isinstance(row[1], bytes)))
@@ -92,32 +92,35 @@ def _past_damage(db: sqlite3.Connection, table: str) -> Iterator[tuple[Any, ...]
         last, jump = (last, 1) if last > start else (before, 2 * jump)
 
 
-def _leaf_rows(path: Path) -> Iterator[tuple[Any, ...]]:
+def _leaf_rows(path: Path, store: Store, on_progress: Callable[[], None]) -> Iterator[tuple[Any, ...]]:
     """Rows straight from the pages. SQLite cannot reach them once the header or a page above them is lost."""
     with path.open("rb") as file:
         while len(page := file.read(PAGE_BYTES)) == PAGE_BYTES:
+            on_progress()
             cells = int.from_bytes(page[3:5])
             if page[0] == TABLE_LEAF and cells < PAGE_BYTES / 8:
                 for offset in struct.unpack_from(f">{cells}H", page, 8):
-                    with suppress(IndexError, UnicodeDecodeError, struct.error):
-                        yield _cell(page, offset)
+                    with suppress(IndexError, UnicodeDecodeError, OverflowError, struct.error):
+                        key, position = _varint(page, _varint(page, offset)[1])
+                        if not store.db.sqlite.execute("SELECT 1 FROM readings WHERE id = ?", (key,)).fetchone():
+                            yield key, *_record(page, position)[1:]
 
 
-def _cell(page: bytes, position: int) -> tuple[Any, ...]:
-    """By sqlite.org/fileformat.html. A row's first column is kept as its key."""
+def _varint(page: bytes, position: int) -> tuple[int, int]:
+    """The number, and the position after it."""
+    value = 0
+    while page[position] > 127:
+        value, position = value << 7 | page[position] & 127, position + 1
+    return value << 7 | page[position], position + 1
 
-    def varint() -> int:
-        nonlocal position
-        value = 0
-        while page[position] > 127:
-            value, position = value << 7 | page[position] & 127, position + 1
-        position += 1
-        return value << 7 | page[position - 1]
 
-    _, key, header_end = varint(), varint(), position + varint()
+def _record(page: bytes, start: int) -> list[Any]:
+    """By sqlite.org/fileformat.html. The first column is empty, as it is kept as the row's key."""
+    header_bytes, position = _varint(page, start)
     kinds = []
-    while position < header_end:
-        kinds.append(varint())
+    while position < start + header_bytes:
+        kind, position = _varint(page, position)
+        kinds.append(kind)
     values: list[Any] = []
     for kind in kinds:
         size = (0, 1, 2, 3, 4, 6, 8, 8, 0, 0)[kind] if kind < 12 else (kind - 12) // 2
@@ -126,7 +129,7 @@ def _cell(page: bytes, position: int) -> tuple[Any, ...]:
             values.append(raw.decode())
         else:
             values.append(struct.unpack(">d", raw)[0] if kind == 7 else int.from_bytes(raw, signed=True) + (kind == 9))
-    return key, *values[1:]
+    return values
 
 
 def _sound_readings(rows: Iterator[tuple[Any, ...]]) -> Iterator[tuple[Any, ...]]:
