@@ -117,7 +117,7 @@ def surely_leads(samples: Samples, split: Split, guesses: Array, rival: Array) -
     """Whether the lead is worth having, and is no luck of the groups. `rival` is right so often on each sample."""
     groups = split.groups.max() + 1
     counts, own, theirs = tallies = np.zeros((3, groups, len(samples.classes)))
-    for tally, amounts in zip(tallies, (1, guesses == samples.labels, rival), strict=True):
+    for tally, amounts in zip(tallies, np.stack([np.ones(len(rival)), guesses == samples.labels, rival]), strict=True):
         np.add.at(tally, (split.groups, samples.labels), amounts)
     leads = own - theirs
     lead, rival_errors = (np.mean(each.sum(axis=0) / counts.sum(axis=0)) for each in (leads, counts - theirs))
